@@ -1,0 +1,1 @@
+//! An elastic thread pool on a model-checked core.
