@@ -1,0 +1,1 @@
+//! Checks recorded executions against the specification.

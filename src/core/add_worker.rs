@@ -1,0 +1,197 @@
+//! `add_worker`: reserve a slot, register, start the thread, and roll back if that fails.
+
+use alloc::{boxed::Box, sync::Arc};
+
+use super::books::{Back, Books};
+use super::ctl::Snapshot;
+use super::local::Visit;
+use super::{Core, Entry, Event, RunState};
+use crate::platform::{Lock, Platform, SpawnError, Step, ThreadMain, WorkerId, contain};
+
+pub(super) enum NotAdded {
+    /// The count is at its limit, or the state is too far on.
+    NotWanted,
+    NoThread(SpawnError),
+}
+
+/// A worker that has yet to collect its first task. The task waits here and not in the thread's
+/// closure, which a refused spawn drops.
+pub(super) struct Start {
+    worker: WorkerId,
+    pub(super) first: Option<Entry>,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// In flight, in a slot reserved for it.
+    Reserved,
+    /// In flight, to take over the slot of a started worker.
+    Inheriting,
+    Started,
+}
+
+impl<P: Platform> Core<P> {
+    /// Adds a worker if the count is below `limit` and the state is not past `latest`. `seen` is
+    /// a recent reading of `ctl`. On failure the task is still in `first`.
+    pub(super) fn add_worker(
+        self: &Arc<Self>,
+        first: &mut Option<Entry>,
+        seen: Snapshot,
+        limit: u32,
+        latest: RunState,
+    ) -> Result<(), NotAdded> {
+        let Some(ctl) = self.ctl.update(seen, |ctl| ctl.reserved(limit, latest)) else {
+            P::record(Step::NotReserved);
+            return Err(NotAdded::NotWanted);
+        };
+        P::record(Step::Reserved(ctl.count()));
+        self.start_worker(first, Phase::Reserved, latest)
+    }
+
+    pub(super) fn start_worker(
+        self: &Arc<Self>,
+        first: &mut Option<Entry>,
+        phase: Phase,
+        latest: RunState,
+    ) -> Result<(), NotAdded> {
+        let Some(worker) = self.register(latest) else {
+            self.roll_back(self.books(), phase);
+            self.try_terminate(self.main.lock());
+            return Err(NotAdded::NotWanted);
+        };
+        let id = worker.id;
+        let mut books = self.books();
+        books.back.starting.push(Start {
+            worker: id,
+            first: first.take(),
+            phase,
+        });
+        P::record(Step::Enrolled(id));
+        // Submitters that took this for a spawn without a task now know better.
+        books.wake_all(Event::Spawn);
+        drop(books);
+
+        let core = self.clone();
+        let spawned = self.spawn(Box::new(move || core.thread_main(&worker)));
+        let mut books = self.books();
+        // A spawner may start the thread and fail afterwards. If that thread is at work, it stays.
+        let in_flight = |start: &mut Start| start.worker == id && start.phase != Phase::Started;
+        let unstarted = match spawned {
+            Ok(_) => None,
+            Err(_) => books.back.starting.extract_if(.., in_flight).next(),
+        };
+        match (spawned, unstarted) {
+            (Err(error), Some(start)) => {
+                P::record(Step::SpawnRefused(id));
+                *first = start.first;
+                self.roll_back(books, phase);
+                self.unregister_unstarted(id);
+                Err(NotAdded::NoThread(error))
+            }
+            (spawned, _) => {
+                books.mark_started(id);
+                drop(books);
+                self.spawn_returned(id, spawned.ok());
+                Ok(())
+            }
+        }
+    }
+
+    fn spawn(&self, main: ThreadMain) -> Result<P::Thread, SpawnError> {
+        let spawner = self.spawner.as_ref().expect("the pool is alive");
+        self.visit(Visit::Spawn, || P::catch_panic(|| P::spawn(spawner, main)))
+            .unwrap_or_else(|panic| {
+                contain::<P>(|| drop(panic));
+                Err("the function that spawns workers panicked".into())
+            })
+    }
+
+    fn roll_back(&self, mut books: Books<'_, P>, phase: Phase) {
+        if phase == Phase::Reserved {
+            self.ctl.update(self.ctl.load(), Snapshot::released);
+            P::record(Step::RolledBack);
+            books.wake_all(Event::Spawn);
+        }
+    }
+
+    /// Adds workers without a task for as long as `limit` names a limit, and counts them.
+    fn add_spare_workers(
+        self: &Arc<Self>,
+        latest: RunState,
+        limit: impl Fn(&Back<P>, Snapshot) -> Option<u32>,
+    ) -> usize {
+        let mut added = 0;
+        while !self.is_spawning_here() {
+            let books = self.books();
+            let ctl = self.ctl.load();
+            let limit = limit(&books.back, ctl);
+            drop(books);
+            match limit.map(|limit| self.add_worker(&mut None, ctl, limit, latest)) {
+                Some(Ok(())) => added += 1,
+                Some(Err(_)) | None => break,
+            }
+        }
+        added
+    }
+
+    pub(crate) fn prestart(self: &Arc<Self>) -> usize {
+        self.add_spare_workers(RunState::Running, |back, _| Some(back.settings.core))
+    }
+
+    /// Adds a worker for each task that must wait, as far as the settings allow (G4).
+    pub(super) fn add_workers_for_backlog(self: &Arc<Self>) {
+        self.add_spare_workers(RunState::Shutdown, |back, ctl| {
+            let workers = back.started + back.spare_spawns(ctl);
+            (back.load > workers as usize).then(|| back.settings.eager_limit())
+        });
+    }
+}
+
+impl<P: Platform> Back<P> {
+    /// Spawns in flight that are not known to carry a first task.
+    pub(super) fn spare_spawns(&self, ctl: Snapshot) -> u32 {
+        let laden = |start: &&Start| start.phase == Phase::Reserved && start.first.is_some();
+        ctl.count() - self.started - self.starting.iter().filter(laden).count() as u32
+    }
+}
+
+impl<P: Platform> Books<'_, P> {
+    /// Counts a worker as started, and its first task as accepted. The spawner and the thread
+    /// both call this, so neither waits for the other. False if there is no such worker in
+    /// flight, which tells the thread that it was rolled back.
+    pub(super) fn mark_started(&mut self, id: WorkerId) -> bool {
+        let back = &mut *self.back;
+        let Some(start) = back.starting.iter_mut().find(|start| start.worker == id) else {
+            return false;
+        };
+        let phase = core::mem::replace(&mut start.phase, Phase::Started);
+        if phase != Phase::Started {
+            P::record(Step::Started(id));
+        }
+        if phase == Phase::Reserved {
+            let tasks = usize::from(start.first.is_some());
+            back.load += tasks;
+            self.front.active += tasks;
+            back.started += 1;
+            back.largest = back.largest.max(back.started);
+            // G11: workers that went idle within core size wait without a time-out.
+            if back.started == back.settings.floor() + 1 {
+                back.idle.stir();
+            }
+            self.recall_batch_from_surplus();
+            self.wake_all(Event::Spawn);
+            self.wake_all(Event::Room);
+        }
+        true
+    }
+
+    pub(super) fn collect_first(&mut self, id: WorkerId) -> Option<Entry> {
+        let start = self
+            .back
+            .starting
+            .extract_if(.., |start| start.worker == id)
+            .next()?;
+        Some(self.front.hand_over::<P>(id, start.first?))
+    }
+}

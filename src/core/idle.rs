@@ -1,0 +1,73 @@
+//! The idle stack: which worker to wake, and when.
+//!
+//! G4 rests on one rule: while a task is queued and a worker is on the stack, there is a searcher,
+//! a worker that has been woken and has yet to look. Submitters wake nobody while there is one, and
+//! a searcher that leaves tasks behind wakes the next.
+
+use alloc::{sync::Arc, task::Wake, vec::Vec};
+
+use super::worker::Worker;
+use crate::platform::{Platform, Step, WorkerId};
+
+/// Where a worker knows itself to be, which saves it a search of the stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listing {
+    OnStack,
+    Off,
+}
+
+pub(super) struct IdleStack<P: Platform> {
+    /// The most recently idle worker is last, and is woken first (G11).
+    stack: Vec<Arc<Worker<P>>>,
+    searcher: Option<WorkerId>,
+}
+
+impl<P: Platform> IdleStack<P> {
+    pub(super) fn new() -> Self {
+        Self {
+            stack: Vec::new(),
+            searcher: None,
+        }
+    }
+
+    /// Picks a searcher for the queued tasks, if one is needed. The caller wakes it.
+    #[inline]
+    #[must_use]
+    pub(super) fn pick_searcher(&mut self) -> Option<Arc<Worker<P>>> {
+        if self.searcher.is_some() {
+            return None;
+        }
+        let worker = self.stack.pop()?;
+        self.searcher = Some(worker.id);
+        P::record(Step::Woke(worker.id));
+        Some(worker)
+    }
+
+    /// Notes that a worker is looking at the queue. If it was the searcher, it is that no more.
+    pub(super) fn end_search(&mut self, id: WorkerId, listing: &mut Listing) {
+        if self.searcher.take_if(|searcher| *searcher == id).is_some() {
+            *listing = Listing::Off;
+        }
+    }
+
+    /// A worker that only looked again keeps its place (G11).
+    pub(super) fn enter(&mut self, worker: &Arc<Worker<P>>, listing: &mut Listing) {
+        if *listing == Listing::Off {
+            self.stack.push(worker.clone());
+            *listing = Listing::OnStack;
+        }
+    }
+
+    pub(super) fn leave(&mut self, id: WorkerId, listing: Listing) {
+        if listing == Listing::OnStack {
+            self.stack.retain(|worker| worker.id != id);
+        }
+    }
+
+    /// Has every idle worker look again, where it is.
+    pub(super) fn stir(&self) {
+        for worker in &self.stack {
+            worker.parker.wake_by_ref();
+        }
+    }
+}

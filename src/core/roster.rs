@@ -1,0 +1,110 @@
+//! What the main lock guards: a record of each worker, from `add_worker` until its thread leaves.
+
+use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+use core::mem;
+
+use super::worker::Worker;
+use super::{Core, RunState, TerminatedHook};
+use crate::platform::{Guard, Lock, Platform, Step, WorkerId};
+
+pub(super) struct Roster<P: Platform> {
+    members: BTreeMap<WorkerId, Member<P>>,
+    next_id: u64,
+    pub(super) on_terminated: Vec<TerminatedHook>,
+}
+
+struct Member<P: Platform> {
+    worker: Arc<Worker<P>>,
+    thread: ThreadState<P>,
+}
+
+/// A thread can be done before its spawn has returned. The record goes when both are (G5).
+enum ThreadState<P: Platform> {
+    Spawning,
+    Running(Option<P::Thread>),
+    Exited,
+}
+
+impl<P: Platform> Roster<P> {
+    pub(super) fn new(on_terminated: Vec<TerminatedHook>) -> Self {
+        Self {
+            members: BTreeMap::new(),
+            next_id: 0,
+            on_terminated,
+        }
+    }
+
+    pub(super) fn workers(&self) -> impl Iterator<Item = &Arc<Worker<P>>> {
+        self.members.values().map(|member| &member.worker)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    fn thread(&mut self, id: WorkerId) -> &mut ThreadState<P> {
+        &mut self
+            .members
+            .get_mut(&id)
+            .expect("the worker is registered")
+            .thread
+    }
+}
+
+impl<P: Platform> Core<P> {
+    /// The state is checked under the main lock, so no worker registers behind a shutdown's back.
+    pub(super) fn register(&self, latest: RunState) -> Option<Arc<Worker<P>>> {
+        let mut roster = self.main.lock();
+        if self.state() > latest {
+            P::record(Step::NotRegistered);
+            return None;
+        }
+        let worker = Arc::new(Worker::new(WorkerId(roster.next_id)));
+        roster.next_id += 1;
+        let member = Member {
+            worker: worker.clone(),
+            thread: ThreadState::Spawning,
+        };
+        roster.members.insert(worker.id, member);
+        P::record(Step::Registered(worker.id));
+        Some(worker)
+    }
+
+    pub(super) fn unregister_unstarted(&self, id: WorkerId) {
+        self.unregister(self.main.lock(), id);
+    }
+
+    pub(super) fn spawn_returned(&self, id: WorkerId, thread: Option<P::Thread>) {
+        let mut roster = self.main.lock();
+        match roster.thread(id) {
+            ThreadState::Exited => {
+                self.unjoined.lock().extend(thread);
+                self.unregister(roster, id);
+            }
+            state => *state = ThreadState::Running(thread),
+        }
+    }
+
+    /// The last thing that a worker's thread does. It joins the threads that left before it, so
+    /// whoever joins it has joined them all, and an elastic pool piles up no dead threads.
+    pub(super) fn process_worker_exit(&self, id: WorkerId) {
+        self.hooks.thread_stopping();
+        let mut roster = self.main.lock();
+        let mut unjoined = self.unjoined.lock();
+        let earlier = mem::take(&mut *unjoined);
+        if let ThreadState::Running(thread) = mem::replace(roster.thread(id), ThreadState::Exited) {
+            unjoined.extend(thread);
+            drop(unjoined);
+            self.unregister(roster, id);
+        } else {
+            drop((unjoined, roster));
+        }
+        earlier.into_iter().for_each(P::join);
+    }
+
+    fn unregister(&self, mut roster: Guard<'_, P, Roster<P>>, id: WorkerId) {
+        roster.members.remove(&id);
+        P::record(Step::Unregistered(id));
+        self.try_terminate(roster);
+    }
+}

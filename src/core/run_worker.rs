@@ -1,0 +1,212 @@
+//! `run_worker`: a worker's life, and the running of one task.
+
+use alloc::sync::Arc;
+
+use super::add_worker::Phase;
+use super::books::Front;
+use super::task::Host;
+use super::worker::Worker;
+use super::{Core, Entry, Event, Label, Local, RunState, Runner, TaskId, Ticket};
+use crate::closure::Closure;
+use crate::platform::{Lock, Panic, Platform, Step, WorkerId, contain};
+
+/// Whether a task holds a worker, as admission sees it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Footing {
+    OwnWorker,
+    Inline,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    /// It was cancelled while no pool had it.
+    Skipped,
+    Returned,
+    Panicked,
+}
+
+/// A task that has ended and has yet to be counted. A task without a handle leaves that to
+/// `get_task`, which needs the front lock anyway.
+#[derive(Clone, Copy)]
+pub(super) struct Ended {
+    id: TaskId,
+    ending: Ending,
+    footing: Footing,
+}
+
+impl Front {
+    /// Puts a task into a worker's hands.
+    #[inline]
+    pub(super) fn hand_over<P: Platform>(&mut self, worker: WorkerId, entry: Entry) -> Entry {
+        P::record(Step::Took(worker, entry.0.id));
+        entry.1.commit();
+        self.in_hand += 1;
+        entry
+    }
+
+    /// Counts a task and frees its worker. Gives the blocked submitter to wake for that.
+    #[inline]
+    #[must_use]
+    pub(super) fn settle<P: Platform>(&mut self, ended: Ended) -> Option<core::task::Waker> {
+        P::record(Step::Finished(ended.id));
+        self.completed += u64::from(ended.ending != Ending::Skipped);
+        self.panicked += u64::from(ended.ending == Ending::Panicked);
+        if ended.footing == Footing::Inline {
+            return None;
+        }
+        self.active -= 1;
+        self.released += 1;
+        self.waiters[Event::Room as usize].pop()
+    }
+}
+
+/// Hosts one task.
+struct Run<'a, P: Platform> {
+    core: &'a Core<P>,
+    local: &'a Local<P>,
+    ended: Ended,
+    settled: bool,
+}
+
+impl<P: Platform> Run<'_, P> {
+    #[inline]
+    fn attend(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
+        let body = || self.local.as_task(|| P::catch_panic(body).err());
+        let panic = self.core.hooks.around_task(self.ended.id, label, body);
+        self.ended.ending = if panic.is_some() {
+            Ending::Panicked
+        } else {
+            Ending::Returned
+        };
+        panic
+    }
+}
+
+impl<P: Platform> Host for Run<'_, P> {
+    fn run_unobserved(&mut self, label: &Label, body: &mut dyn FnMut()) {
+        if let Some(panic) = self.attend(label, body) {
+            contain::<P>(|| drop(panic));
+        }
+    }
+
+    fn run_observed(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
+        let panic = self.attend(label, body);
+        self.core.settle(self.ended);
+        self.settled = true;
+        panic
+    }
+}
+
+impl<P: Platform> Core<P> {
+    pub(super) fn thread_main(self: Arc<Self>, worker: &Arc<Worker<P>>) {
+        if self.books().mark_started(worker.id) {
+            P::with_local(|local| {
+                local.as_worker(&self, worker, || self.run_worker(worker, local))
+            });
+            self.process_worker_exit(worker.id);
+        }
+    }
+
+    fn run_worker(self: &Arc<Self>, worker: &Arc<Worker<P>>, local: &Local<P>) {
+        worker.lock(&self.ctl);
+        self.hooks.thread_started();
+        let first = self.books().collect_first(worker.id);
+        let mut next = first.or_else(|| self.get_task(worker, self.front.lock(), None));
+        while let Some(entry) = next {
+            let mut ended = self.run_task(local, entry, Footing::OwnWorker);
+            if ended.is_some_and(|ended| ended.ending == Ending::Panicked) {
+                self.put_down(ended.take());
+                if self.hand_over_slot(worker.id) {
+                    return;
+                }
+                next = self.get_task(worker, self.front.lock(), None);
+                continue;
+            }
+            let mut front = self.front.lock();
+            front.in_hand -= 1;
+            next = self.get_task(worker, front, ended);
+        }
+    }
+
+    /// Replaces a worker whose task panicked. The slot passes straight to the new thread, so the
+    /// count never dips, and a worker that cannot be replaced simply stays (G3). One that is not
+    /// needed goes on to `get_task`, which sends it away.
+    fn hand_over_slot(self: &Arc<Self>, id: WorkerId) -> bool {
+        let books = self.books();
+        let has_future = self.state() == RunState::Running || books.queued() > 0;
+        let needed = has_future && !books.back.has_surplus();
+        drop(books);
+        let replaced = needed
+            && self
+                .start_worker(&mut None, Phase::Inheriting, RunState::Shutdown)
+                .is_ok();
+        if replaced {
+            P::record(Step::Replaced(id));
+        }
+        replaced
+    }
+
+    /// Gives what is left to count.
+    #[inline]
+    fn run_task(&self, local: &Local<P>, (ticket, task): Entry, footing: Footing) -> Option<Ended> {
+        let ended = Ended {
+            id: ticket.id,
+            ending: Ending::Skipped,
+            footing,
+        };
+        let mut run = Run {
+            core: self,
+            local,
+            ended,
+            settled: false,
+        };
+        task.run(Runner::Pool(&mut run));
+        (!run.settled).then_some(run.ended)
+    }
+
+    fn settle(&self, ended: Ended) {
+        let blocked = self.front.lock().settle::<P>(ended);
+        if let Some(waker) = blocked {
+            contain::<P>(|| waker.wake());
+        }
+    }
+
+    /// Is done with a task, for a worker that does not go straight on to `get_task`.
+    fn put_down(&self, ended: Option<Ended>) {
+        if let Some(ended) = ended {
+            self.settle(ended);
+        }
+        let mut books = self.books();
+        books.front.in_hand -= 1;
+        books.announce_if_idle();
+    }
+
+    /// G10: runs a task that found no room here, on one of this pool's workers.
+    pub(crate) fn run_inline(&self, ticket: Ticket, task: Closure) {
+        self.front.lock().in_hand += 1;
+        self.run_in_hand((ticket, task));
+    }
+
+    /// G10: on one of this pool's workers, runs an accepted task if it still waits.
+    pub(crate) fn run_inline_if_waiting(&self, ticket: Ticket) {
+        if !self.is_worker_here() {
+            return;
+        }
+        let mut books = self.books();
+        let Some(entry) = books.withdraw(ticket) else {
+            return;
+        };
+        books.front.in_hand += 1;
+        drop(books);
+        self.run_in_hand(entry);
+    }
+
+    fn run_in_hand(&self, entry: Entry) {
+        P::record(Step::Inline(entry.0.id));
+        // G6: the outer task's cancellation is not this one's.
+        let run = |local: &Local<P>| {
+            local.with_cancel_bit(None, || self.run_task(local, entry, Footing::Inline))
+        };
+        self.put_down(P::with_local(run));
+    }
+}

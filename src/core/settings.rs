@@ -1,0 +1,64 @@
+//! The sizes and times that steer the pool, and changing them while it runs.
+
+use alloc::sync::Arc;
+use core::time::Duration;
+
+use super::{Core, Event};
+use crate::platform::{Platform, Step};
+
+/// What a pool at its core size does with a task that no idle worker can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Growth {
+    /// Queue it, and add a worker only when the queue is full.
+    QueueFirst,
+    /// Add a worker, and queue it only when the pool is at max.
+    ThreadsFirst,
+}
+
+/// Always has `core <= max` and `1 <= max <= MAX_WORKERS`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub(crate) core: u32,
+    pub(crate) max: u32,
+    pub(crate) keep_alive: Duration,
+    pub(crate) allow_core_timeout: bool,
+    pub(crate) capacity: Option<usize>,
+    pub(crate) growth: Option<Growth>,
+}
+
+impl Settings {
+    /// How far the pool grows for a task that would otherwise wait, though the queue has room.
+    #[inline]
+    pub(super) fn eager_limit(&self) -> u32 {
+        match (self.growth, self.capacity) {
+            (Some(Growth::ThreadsFirst), _) | (None, None) => self.max,
+            (Some(Growth::QueueFirst), _) | (None, Some(_)) => self.core,
+        }
+    }
+
+    /// How far keep-alive may shrink the pool.
+    pub(super) fn floor(&self) -> u32 {
+        if self.allow_core_timeout {
+            0
+        } else {
+            self.core
+        }
+    }
+}
+
+impl<P: Platform> Core<P> {
+    /// Changes the settings, and has everyone who acted on the old ones look again.
+    pub(crate) fn configure(self: &Arc<Self>, change: impl FnOnce(&mut Settings)) {
+        let mut books = self.books();
+        change(&mut books.back.settings);
+        P::record(Step::Configured(
+            books.back.settings.core,
+            books.back.settings.max,
+        ));
+        books.recall_batch_from_surplus();
+        books.wake_all(Event::Room);
+        drop(books);
+        self.interrupt_idle_workers();
+        self.add_workers_for_backlog();
+    }
+}

@@ -1,0 +1,1 @@
+//! A test of a platform against its contract.

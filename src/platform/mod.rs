@@ -1,0 +1,152 @@
+//! What the pool needs from the system under it.
+//!
+//! The pool reaches atomics, locks, threads and time only through [`Platform`]. That is how one
+//! core runs on std, under the loom and shuttle checkers, and on bare metal.
+
+pub mod contract;
+mod step;
+
+use alloc::{boxed::Box, sync::Arc, task::Wake};
+use core::{any::Any, error::Error, ops::DerefMut, time::Duration};
+
+pub use crate::core::Local;
+use crate::error::ConfigError;
+#[cfg(feature = "std")]
+pub use crate::std_platform::Std;
+pub use step::{Leave, Step, WorkerId};
+
+/// The payload of a caught panic.
+pub type Panic = Box<dyn Any + Send>;
+
+/// Why a thread could not be started.
+pub type SpawnError = Box<dyn Error + Send + Sync>;
+
+/// The whole life of a worker's thread.
+pub type ThreadMain = Box<dyn FnOnce() + Send>;
+
+/// A system that the pool can run on.
+pub trait Platform: Sized + Send + Sync + 'static {
+    /// An atomic 32-bit word.
+    type Word: Word;
+    /// A mutual-exclusion lock.
+    type Lock<T: Send>: Lock<T>;
+    /// What a thread sleeps on.
+    type Parker: Parker;
+    /// A started thread that can be joined.
+    type Thread: Send;
+    /// One pool's options for its threads, such as their names.
+    type Spawner: Default + Send + Sync;
+
+    /// Checks a pool's options as the pool is built.
+    ///
+    /// # Errors
+    /// If no thread could ever be started with them.
+    fn check(_spawner: &Self::Spawner) -> Result<(), ConfigError> {
+        Ok(())
+    }
+
+    /// Runs `main` on a new thread, which sees all that happened before this call.
+    ///
+    /// Called with no lock held, possibly from several threads at once.
+    ///
+    /// # Errors
+    /// If there is no thread to be had. `main` is then dropped unrun.
+    fn spawn(spawner: &Self::Spawner, main: ThreadMain) -> Result<Self::Thread, SpawnError>;
+
+    /// Waits until `thread` has exited and dropped its thread-locals. Never called by that thread.
+    fn join(thread: Self::Thread);
+
+    /// How many threads can run at once, at least 1. It is the default core size.
+    fn cpus() -> usize;
+
+    /// The time since some fixed moment. It never goes back.
+    fn now() -> Duration;
+
+    /// Runs `f`. A platform that cannot unwind returns `Ok(f())`.
+    ///
+    /// # Errors
+    /// The payload, if `f` panicked.
+    fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R, Panic>;
+
+    /// Goes on with a panic that [`catch_panic`](Self::catch_panic) caught.
+    fn resume_panic(panic: Panic) -> !;
+
+    /// Whether this thread is unwinding.
+    fn panicking() -> bool;
+
+    /// Lends out this thread's own [`Local`], which starts as [`Local::new`].
+    ///
+    /// Calls nest, and must work during the thread's last destructors. Outside the pool's calls
+    /// the value owns nothing, so it need not be dropped.
+    fn with_local<R>(f: impl FnOnce(&Local<Self>) -> R) -> R;
+
+    /// A parker that no other thread parks on. Keeping one for each thread saves an allocation.
+    fn parker() -> Arc<Self::Parker> {
+        Arc::default()
+    }
+
+    /// Hears of each protocol step as it happens, on the thread that takes it and under the locks
+    /// that guard it. It must not block or call the pool.
+    #[inline(always)]
+    fn record(_step: Step) {}
+}
+
+/// An atomic 32-bit word. Every operation is sequentially consistent.
+pub trait Word: Send + Sync {
+    /// A word that holds `value`.
+    fn new(value: u32) -> Self;
+
+    /// Reads the word.
+    fn load(&self) -> u32;
+
+    /// Writes the word.
+    fn store(&self, value: u32);
+
+    /// Writes `new` if the word holds `current`. It never fails spuriously.
+    ///
+    /// # Errors
+    /// The value that the word held instead.
+    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32>;
+}
+
+/// A lock that is not reentrant and need not be fair. Nothing panics under it.
+pub trait Lock<T>: Send + Sync {
+    /// Holds the lock until it is dropped.
+    type Guard<'a>: DerefMut<Target = T>
+    where
+        Self: 'a;
+
+    /// An unlocked lock around `value`.
+    fn new(value: T) -> Self;
+
+    /// Waits for the lock, then sees all that earlier holders did. It leaves every parker alone.
+    fn lock(&self) -> Self::Guard<'_>;
+
+    /// The value, for an owner that shares the lock with nobody.
+    fn get_mut(&mut self) -> &mut T;
+}
+
+/// Puts one thread to sleep until another wakes it.
+///
+/// [`Wake::wake_by_ref`] leaves a token, without blocking for long, and a parker holds at most one.
+/// Whoever takes the token sees all that happened before it was left.
+pub trait Parker: Wake + Default + Send + Sync + 'static {
+    /// Takes the token, waiting for it for at most `timeout`, which may be huge; `None` is for
+    /// ever. It may also return for no reason.
+    fn park(&self, timeout: Option<Duration>);
+}
+
+/// The guard of a platform's lock.
+pub(crate) type Guard<'a, P, T> = <<P as Platform>::Lock<T> as Lock<T>>::Guard<'a>;
+
+/// Runs foreign code whose panic has nowhere to go (G9).
+pub(crate) fn contain<P: Platform>(f: impl FnOnce()) {
+    // A payload's destructor may panic with another such payload, without end.
+    const PAYLOADS: usize = 16;
+    let mut result = P::catch_panic(f);
+    for _ in 0..PAYLOADS {
+        let Err(payload) = result else { return };
+        result = P::catch_panic(|| drop(payload));
+    }
+    core::mem::forget(result);
+}

@@ -1,0 +1,88 @@
+//! The protocol's steps, as [`Platform::record`](super::Platform::record) hears of them.
+
+use crate::core::{RunState, TaskId};
+
+/// Names a worker within its pool. Numbers start at 0 and are not reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WorkerId(pub u64);
+
+/// Why `get_task` gave a worker nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Leave {
+    /// There are more workers than max.
+    AboveMax,
+    /// The pool is shut down and no task waits.
+    Closed,
+    /// Keep-alive ran out.
+    TimedOut,
+}
+
+/// One step of the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Step {
+    /// `execute` queued a task.
+    Queued(TaskId),
+    /// `execute` chose to add a worker with this first task, if the count is below this limit.
+    Grow(TaskId, u32),
+    /// `execute` waits for a spawn in flight.
+    AwaitSpawn,
+    /// `execute` found no room.
+    Full,
+    /// `execute` found the pool shut down.
+    RefusedShutDown,
+    /// `execute` found no worker and can start none.
+    RefusedNoThread,
+    /// A waiting task was evicted to make room.
+    Evicted(TaskId),
+    /// A waiting task was taken back, to be cancelled or run inline.
+    Withdrawn(TaskId),
+    /// A compare-and-swap on `ctl` lost a race.
+    CasFailed,
+    /// `add_worker` raised the count to this.
+    Reserved(u32),
+    /// `add_worker` found the count at its limit, or the state too far on.
+    NotReserved,
+    /// A worker was registered under the main lock.
+    Registered(WorkerId),
+    /// The state had moved on by the time that `add_worker` held the main lock.
+    NotRegistered,
+    /// A worker's first task, if any, was laid out for it.
+    Enrolled(WorkerId),
+    /// A worker's thread could not be started.
+    SpawnRefused(WorkerId),
+    /// `add_worker` gave its slot back.
+    RolledBack,
+    /// A worker counts as started from here on.
+    Started(WorkerId),
+    /// A worker took its lock.
+    Locked(WorkerId),
+    /// A worker gave up its lock.
+    Unlocked(WorkerId),
+    /// A worker took a task: its first, or the head of the queue.
+    Took(WorkerId, TaskId),
+    /// A task begins to run inline.
+    Inline(TaskId),
+    /// A task was counted and, unless it ran inline, its worker freed for admission.
+    Finished(TaskId),
+    /// A worker found no task and waits on the idle stack.
+    Idle(WorkerId),
+    /// An idle worker was picked to search for work.
+    Woke(WorkerId),
+    /// A worker lowered the count and leaves.
+    Left(WorkerId, Leave),
+    /// A worker whose task panicked handed its slot to a new one.
+    Replaced(WorkerId),
+    /// A worker's record was removed under the main lock.
+    Unregistered(WorkerId),
+    /// `interrupt_idle_workers` won a worker's lock and interrupted it.
+    TryLockWon(WorkerId),
+    /// `interrupt_idle_workers` found a worker busy or not started.
+    TryLockLost(WorkerId),
+    /// `shutdown_now` interrupted a worker.
+    Interrupted(WorkerId),
+    /// A setter changed the settings; these are now the core size and max.
+    Configured(u32, u32),
+    /// The run state is now at least this.
+    Advanced(RunState),
+}

@@ -1,0 +1,100 @@
+//! The platform of the standard library.
+
+mod lock;
+mod parker;
+mod spawner;
+
+use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::error::ConfigError;
+use crate::platform::{Local, Panic, Platform, SpawnError, ThreadMain, Word, contain};
+
+/// Runs the pool on the operating system's threads.
+#[derive(Clone, Copy, Debug)]
+pub enum Std {}
+
+impl Platform for Std {
+    type Word = AtomicU32;
+    type Lock<T: Send> = lock::PatientLock<T>;
+    type Parker = parker::SpinParker;
+    type Thread = thread::JoinHandle<()>;
+    type Spawner = spawner::Spawner;
+
+    fn check(spawner: &Self::Spawner) -> Result<(), ConfigError> {
+        spawner.check()
+    }
+
+    fn spawn(spawner: &Self::Spawner, main: ThreadMain) -> Result<Self::Thread, SpawnError> {
+        Ok(spawner.spawn(main)?)
+    }
+
+    fn join(thread: Self::Thread) {
+        // Only code that `spawn_with` put around the worker can have panicked.
+        contain::<Self>(|| drop(thread.join()));
+    }
+
+    fn cpus() -> usize {
+        thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    fn now() -> Duration {
+        static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+        ORIGIN.elapsed()
+    }
+
+    #[inline]
+    fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
+        panic::catch_unwind(AssertUnwindSafe(f))
+    }
+
+    fn resume_panic(panic: Panic) -> ! {
+        panic::resume_unwind(panic)
+    }
+
+    fn panicking() -> bool {
+        thread::panicking()
+    }
+
+    #[inline]
+    fn with_local<R>(f: impl FnOnce(&Local<Self>) -> R) -> R {
+        thread_local! {
+            // With no destructor, it is still there for other thread-locals' destructors.
+            static LOCAL: ManuallyDrop<Local<Std>> = const { ManuallyDrop::new(Local::new()) };
+        }
+        LOCAL.with(|local| f(local))
+    }
+
+    fn parker() -> Arc<Self::Parker> {
+        thread_local! {
+            static PARKER: Arc<parker::SpinParker> = Arc::default();
+        }
+        PARKER.try_with(Arc::clone).unwrap_or_default()
+    }
+}
+
+impl Word for AtomicU32 {
+    fn new(value: u32) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn load(&self) -> u32 {
+        self.load(SeqCst)
+    }
+
+    #[inline]
+    fn store(&self, value: u32) {
+        self.store(value, SeqCst);
+    }
+
+    #[inline]
+    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32> {
+        self.compare_exchange(current, new, SeqCst, SeqCst)
+            .map(drop)
+    }
+}

@@ -1,0 +1,81 @@
+//! Starting the standard platform's threads, and the builder's options for that.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{boxed::Box, fmt, format, io, string::String, thread};
+
+use super::Std;
+use crate::error::ConfigError;
+use crate::platform::ThreadMain;
+use crate::pool::Builder;
+
+type Spawned = io::Result<thread::JoinHandle<()>>;
+
+/// One pool's options for its threads.
+pub struct Spawner {
+    name: String,
+    stack_size: Option<usize>,
+    spawn: Box<dyn Fn(thread::Builder, ThreadMain) -> Spawned + Send + Sync>,
+    next_number: AtomicUsize,
+}
+
+impl Default for Spawner {
+    fn default() -> Self {
+        Self {
+            name: "threadwell".into(),
+            stack_size: None,
+            spawn: Box::new(thread::Builder::spawn),
+            next_number: AtomicUsize::new(0),
+        }
+    }
+}
+
+impl Spawner {
+    pub(super) fn check(&self) -> Result<(), ConfigError> {
+        if self.name.contains('\0') {
+            return Err(ConfigError::NulInThreadName(self.name.clone()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn spawn(&self, main: ThreadMain) -> Spawned {
+        let number = self.next_number.fetch_add(1, Ordering::Relaxed);
+        let mut builder = thread::Builder::new().name(format!("{}-{number}", self.name));
+        if let Some(bytes) = self.stack_size {
+            builder = builder.stack_size(bytes);
+        }
+        (self.spawn)(builder, main)
+    }
+}
+
+impl fmt::Debug for Spawner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spawner")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Builder<Std> {
+    /// Names the threads `prefix-0`, `prefix-1` and so on. The default is `threadwell`.
+    pub fn thread_name(mut self, prefix: impl Into<String>) -> Self {
+        self.spawner.name = prefix.into();
+        self
+    }
+
+    /// Each thread's stack size in bytes. Unset: that of [`std::thread`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.spawner.stack_size = Some(bytes);
+        self
+    }
+
+    /// Starts threads through `spawn`, which gets a builder with the name and stack size set, and
+    /// the function that the new thread must run. An error or a panic counts as a refused thread.
+    pub fn spawn_with<F>(mut self, spawn: F) -> Self
+    where
+        F: Fn(thread::Builder, Box<dyn FnOnce() + Send>) -> io::Result<thread::JoinHandle<()>>,
+        F: Send + Sync + 'static,
+    {
+        self.spawner.spawn = Box::new(spawn);
+        self
+    }
+}
