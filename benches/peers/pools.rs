@@ -1,0 +1,177 @@
+//! Each Rust pool behind one trait, set up and called as its own users would.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures::executor::block_on;
+
+use crate::contestant::Entrant;
+use crate::workloads;
+
+/// Longer than any run, so that no peer pays for starting a thread twice.
+const KEEP_ALIVE: Duration = Duration::from_secs(3600);
+
+pub trait Task<T = ()>: FnOnce() -> T + Send + 'static {}
+
+impl<T, F: FnOnce() -> T + Send + 'static> Task<T> for F {}
+
+pub trait Pool: Sync + 'static {
+    fn execute(&self, task: impl Task);
+
+    /// Returns the call that joins the task. A pool without handles sends the value by channel.
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        self.execute(move || sender.send(task()).unwrap());
+        move || receiver.recv().unwrap()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Setup {
+    pub workers: usize,
+    /// A submitter blocks while this many tasks wait.
+    pub capacity: Option<usize>,
+}
+
+/// Builds the entrant's pool and answers the driver's requests with it.
+pub fn serve(entrant: Entrant, Setup { workers, capacity }: Setup) -> Result<()> {
+    match entrant {
+        Entrant::Threadwell => {
+            let pool = match capacity {
+                None => threadwell::ThreadPool::new(workers),
+                Some(capacity) => threadwell::ThreadPool::builder()
+                    .core_threads(workers)
+                    .queue_capacity(capacity)
+                    .when_full(threadwell::WhenFull::Block)
+                    .build()?,
+            };
+            workloads::serve(pool.handle(), workers)
+        }
+        Entrant::Threadpool => workloads::serve(threadpool::ThreadPool::new(workers), workers),
+        Entrant::RustyPool => {
+            let pool = rusty_pool::ThreadPool::new(workers, workers, KEEP_ALIVE);
+            pool.start_core_threads();
+            workloads::serve(pool, workers)
+        }
+        Entrant::Rayon => {
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(workers);
+            workloads::serve(builder.build()?, workers)
+        }
+        Entrant::Tokio => {
+            // This runtime has no threads but the blocking pool's.
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .max_blocking_threads(workers)
+                .thread_keep_alive(KEEP_ALIVE)
+                .build()?;
+            workloads::serve(runtime, workers)
+        }
+        Entrant::Blocking => {
+            blocking::set_max_blocking_threads(workers.try_into()?);
+            workloads::serve(Blocking, workers)
+        }
+        Entrant::Crossbeam => workloads::serve(Channel::new(workers, capacity), workers),
+        Entrant::NoPool => workloads::serve(NoPool, workers),
+        Entrant::JdkExecutor | Entrant::JdkExecutorOnTransferQueue | Entrant::JdkForkJoin => {
+            bail!("{entrant} runs in a JVM")
+        }
+    }
+}
+
+impl Pool for threadwell::PoolHandle {
+    fn execute(&self, task: impl Task) {
+        Self::execute(self, task).unwrap();
+    }
+
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let handle = Self::submit(self, task).unwrap();
+        move || handle.join().unwrap()
+    }
+}
+
+impl Pool for threadpool::ThreadPool {
+    fn execute(&self, task: impl Task) {
+        Self::execute(self, task);
+    }
+}
+
+impl Pool for rusty_pool::ThreadPool {
+    fn execute(&self, task: impl Task) {
+        Self::execute(self, task);
+    }
+
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let handle = self.evaluate(task);
+        move || handle.await_complete()
+    }
+}
+
+impl Pool for rayon::ThreadPool {
+    fn execute(&self, task: impl Task) {
+        self.spawn(task);
+    }
+}
+
+impl Pool for tokio::runtime::Runtime {
+    fn execute(&self, task: impl Task) {
+        drop(self.spawn_blocking(task));
+    }
+
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let handle = self.spawn_blocking(task);
+        move || block_on(handle).unwrap()
+    }
+}
+
+/// The `blocking` crate's one global pool.
+struct Blocking;
+
+impl Pool for Blocking {
+    fn execute(&self, task: impl Task) {
+        blocking::unblock(task).detach();
+    }
+
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let handle = blocking::unblock(task);
+        move || block_on(handle)
+    }
+}
+
+/// A crossbeam channel that feeds plain threads.
+struct Channel(crossbeam_channel::Sender<Box<dyn FnOnce() + Send>>);
+
+impl Channel {
+    fn new(workers: usize, capacity: Option<usize>) -> Self {
+        let (sender, receiver) = match capacity {
+            Some(capacity) => crossbeam_channel::bounded::<Box<dyn FnOnce() + Send>>(capacity),
+            None => crossbeam_channel::unbounded(),
+        };
+        for _ in 0..workers {
+            let receiver = receiver.clone();
+            thread::spawn(move || receiver.iter().for_each(|task| task()));
+        }
+        Self(sender)
+    }
+}
+
+impl Pool for Channel {
+    fn execute(&self, task: impl Task) {
+        self.0.send(Box::new(task)).unwrap();
+    }
+
+    fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        self.execute(move || sender.send(task()).unwrap());
+        move || receiver.recv().unwrap()
+    }
+}
+
+/// Runs each task on the spot, which shows what the tasks and the harness cost by themselves.
+struct NoPool;
+
+impl Pool for NoPool {
+    fn execute(&self, task: impl Task) {
+        task();
+    }
+}
