@@ -1,0 +1,201 @@
+//! What the pool allocates and what it keeps, measured by a counting allocator.
+#![cfg(all(not(loom), feature = "std"))]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Barrier, Mutex};
+use std::time::{Duration, Instant};
+use std::{panic, thread};
+
+use threadwell::{JoinHandle, ThreadPool};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const MILLION: usize = 1_000_000;
+const MIB: usize = 1 << 20;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// Keeps the test harness's own threads out of `ALLOCATIONS`.
+    static WATCHED: Cell<bool> = const { Cell::new(false) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every request goes to `System` unchanged. The default `realloc` calls these two.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(WATCHED.get().into(), SeqCst);
+        LIVE_BYTES.fetch_add(layout.size(), SeqCst);
+        // SAFETY: the caller's promises about `layout` are the ones that `System` needs.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), SeqCst);
+        // SAFETY: `pointer` came from `System`, through `alloc` above, with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// Gives `test` a pool of one, and the allocator to itself.
+fn measure(test: impl FnOnce(&ThreadPool)) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let builder = ThreadPool::builder().max_threads(1);
+    let pool = builder
+        .on_thread_start(|| WATCHED.set(true))
+        .build()
+        .unwrap();
+    WATCHED.set(true);
+    test(&pool);
+    WATCHED.set(false);
+}
+
+/// Runs `fill` while the worker is held up, and then lets the queue drain.
+fn with_backlog<T>(pool: &ThreadPool, fill: impl FnOnce() -> T) -> T {
+    static MEET: Barrier = Barrier::new(2);
+    pool.execute(|| _ = [MEET.wait(), MEET.wait()]).unwrap();
+    MEET.wait();
+    let result = fill();
+    MEET.wait();
+    // Polled, so that only the tasks' allocations are counted.
+    while pool.wait_idle(Duration::ZERO).is_err() {
+        thread::yield_now();
+    }
+    result
+}
+
+fn three_words() -> impl FnOnce() + Send {
+    let words = [1_usize, 2, 3];
+    move || assert_eq!(words, [1, 2, 3])
+}
+
+/// Allocations in one call of `round` once the queue has grown to fit it.
+fn warm_allocations(mut round: impl FnMut()) -> usize {
+    let allocations = |_| {
+        let before = ALLOCATIONS.load(SeqCst);
+        round();
+        ALLOCATIONS.load(SeqCst) - before
+    };
+    (0..10).map(allocations).min().unwrap()
+}
+
+/// Returns a function that gives the bytes allocated since now and not yet freed.
+fn bytes_from_now() -> impl Fn() -> usize {
+    let before = LIVE_BYTES.load(SeqCst);
+    move || LIVE_BYTES.load(SeqCst).saturating_sub(before)
+}
+
+#[track_caller]
+fn assert_given_back(kept: impl Fn() -> usize) {
+    // The worker may free the queue's storage just after its last task.
+    let start = Instant::now();
+    while kept() >= MIB {
+        assert!(start.elapsed() < PATIENCE, "{} bytes are kept", kept());
+        thread::yield_now();
+    }
+}
+
+#[test]
+fn execute_of_three_words_allocates_nothing_on_a_warm_pool() {
+    measure(|pool| {
+        let fill = || (0..100).for_each(|_| pool.execute(three_words()).unwrap());
+        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 0);
+    });
+}
+
+#[test]
+fn long_backlog_allocates_less_than_once_in_a_hundred_tasks() {
+    measure(|pool| {
+        let fill = || (0..10_000).for_each(|_| pool.execute(three_words()).unwrap());
+        let allocations = warm_allocations(|| with_backlog(pool, fill));
+        assert!(allocations < 100, "{allocations} allocations");
+    });
+}
+
+#[test]
+fn execute_of_a_larger_closure_allocates_once() {
+    let four_words = || {
+        let words = [1_usize, 2, 3, 4];
+        move || assert_eq!(words, [1, 2, 3, 4])
+    };
+    measure(|pool| {
+        let fill = || (0..100).for_each(|_| pool.execute(four_words()).unwrap());
+        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 100);
+    });
+}
+
+#[test]
+fn submit_and_join_allocate_once_whatever_the_sizes() {
+    measure(|pool| {
+        let large = [7_u8; 500];
+        let round_trip = |_| {
+            pool.submit(three_words()).unwrap().join().unwrap();
+            assert_eq!(pool.submit(move || large).unwrap().join().unwrap(), large);
+        };
+        assert_eq!(warm_allocations(|| (0..100).for_each(round_trip)), 200);
+    });
+}
+
+#[test]
+fn million_small_tasks_take_40_bytes_each_and_give_them_back() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let queued = with_backlog(pool, || {
+            (0..MILLION).for_each(|_| pool.execute(three_words()).unwrap());
+            kept()
+        });
+        assert!((MILLION..=40 * MILLION).contains(&queued), "{queued} bytes");
+        assert_given_back(kept);
+    });
+}
+
+#[test]
+fn million_cancelled_tasks_are_given_back_while_the_worker_is_still_busy() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let after_cancelling = with_backlog(pool, || {
+            // A live task at the head, so that popping cancelled ones off it is not enough.
+            pool.execute(three_words()).unwrap();
+            let submit = |_| pool.submit(|| ()).unwrap();
+            let tasks: Vec<JoinHandle<()>> = (0..MILLION).map(submit).collect();
+            let cancelled = tasks.into_iter().filter(JoinHandle::cancel).count();
+            (cancelled, kept())
+        });
+        assert!(
+            matches!(after_cancelling, (MILLION, ..MIB)),
+            "{after_cancelling:?}"
+        );
+    });
+}
+
+#[test]
+fn million_tasks_returned_by_shutdown_now_are_given_back() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let returned = with_backlog(pool, || {
+            (0..MILLION).for_each(|_| pool.execute(three_words()).unwrap());
+            pool.shutdown_now().len()
+        });
+        assert_eq!(returned, MILLION);
+        assert_given_back(kept);
+    });
+}
+
+#[test]
+fn workers_that_come_and_go_leave_nothing_behind() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        for _ in 0..2_000 {
+            pool.execute(|| panic::resume_unwind(Box::new(()))).unwrap();
+        }
+        pool.wait_idle(PATIENCE).unwrap();
+        assert!(kept() < 32 << 10, "{} bytes are kept", kept());
+    });
+}
