@@ -6,12 +6,12 @@ use super::books::{Back, Books};
 use super::ctl::Snapshot;
 use super::local::Visit;
 use super::{Core, Entry, Event, RunState};
-use crate::platform::{Lock, Platform, SpawnError, Step, ThreadMain, WorkerId, contain};
+use crate::platform::{Foreign, Lock, Platform, SpawnError, Step, ThreadMain, WorkerId, contain};
 
-pub(super) enum NotAdded {
+pub(super) enum NotAdded<P: Platform> {
     /// The count is at its limit, or the state is too far on.
     NotWanted,
-    NoThread(SpawnError),
+    NoThread(Foreign<P, SpawnError>),
 }
 
 /// A worker that has yet to collect its first task. The task waits here and not in the thread's
@@ -40,7 +40,7 @@ impl<P: Platform> Core<P> {
         seen: Snapshot,
         limit: u32,
         latest: RunState,
-    ) -> Result<(), NotAdded> {
+    ) -> Result<(), NotAdded<P>> {
         let Some(ctl) = self.ctl.update(seen, |ctl| ctl.reserved(limit, latest)) else {
             P::record(Step::NotReserved);
             return Err(NotAdded::NotWanted);
@@ -54,7 +54,7 @@ impl<P: Platform> Core<P> {
         first: &mut Option<Entry>,
         phase: Phase,
         latest: RunState,
-    ) -> Result<(), NotAdded> {
+    ) -> Result<(), NotAdded<P>> {
         let Some(worker) = self.register(latest) else {
             self.roll_back(self.books(), phase);
             self.try_terminate(self.main.lock());
@@ -73,7 +73,9 @@ impl<P: Platform> Core<P> {
         drop(books);
 
         let core = self.clone();
-        let spawned = self.spawn(Box::new(move || core.thread_main(&worker)));
+        let spawned = self
+            .spawn(Box::new(move || core.thread_main(&worker)))
+            .map_err(Foreign::new);
         let mut books = self.books();
         // A spawner may start the thread and fail afterwards. If that thread is at work, it stays.
         let in_flight = |start: &mut Start| start.worker == id && start.phase != Phase::Started;
@@ -99,12 +101,13 @@ impl<P: Platform> Core<P> {
     }
 
     fn spawn(&self, main: ThreadMain) -> Result<P::Thread, SpawnError> {
-        let spawner = self.spawner.as_ref().expect("the pool is alive");
-        self.visit(Visit::Spawn, || P::catch_panic(|| P::spawn(spawner, main)))
-            .unwrap_or_else(|panic| {
-                contain::<P>(|| drop(panic));
-                Err("the function that spawns workers panicked".into())
-            })
+        self.visit(Visit::Spawn, || {
+            P::catch_panic(|| P::spawn(&self.spawner, main))
+        })
+        .unwrap_or_else(|panic| {
+            contain::<P>(|| drop(panic));
+            Err("the function that spawns workers panicked".into())
+        })
     }
 
     fn roll_back(&self, mut books: Books<'_, P>, phase: Phase) {
@@ -115,17 +118,18 @@ impl<P: Platform> Core<P> {
         }
     }
 
-    /// Adds workers without a task for as long as `limit` names a limit, and counts them.
+    /// Adds workers without a task for as long as `limit`, which is told how many have been added,
+    /// names a limit. Gives that number.
     fn add_spare_workers(
         self: &Arc<Self>,
         latest: RunState,
-        limit: impl Fn(&Back<P>, Snapshot) -> Option<u32>,
+        limit: impl Fn(&Back<P>, Snapshot, usize) -> Option<u32>,
     ) -> usize {
         let mut added = 0;
         while !self.is_spawning_here() {
             let books = self.books();
             let ctl = self.ctl.load();
-            let limit = limit(&books.back, ctl);
+            let limit = limit(&books.back, ctl, added);
             drop(books);
             match limit.map(|limit| self.add_worker(&mut None, ctl, limit, latest)) {
                 Some(Ok(())) => added += 1,
@@ -136,12 +140,15 @@ impl<P: Platform> Core<P> {
     }
 
     pub(crate) fn prestart(self: &Arc<Self>) -> usize {
-        self.add_spare_workers(RunState::Running, |back, _| Some(back.settings.core))
+        self.add_spare_workers(RunState::Running, |back, _, added| {
+            // With core time-out on, workers may leave as fast as they start.
+            Some(back.settings.core).filter(|&core| added < core as usize)
+        })
     }
 
     /// Adds a worker for each task that must wait, as far as the settings allow (G4).
     pub(super) fn add_workers_for_backlog(self: &Arc<Self>) {
-        self.add_spare_workers(RunState::Shutdown, |back, ctl| {
+        self.add_spare_workers(RunState::Shutdown, |back, ctl, _| {
             let workers = back.started + back.spare_spawns(ctl);
             (back.load > workers as usize).then(|| back.settings.eager_limit())
         });

@@ -28,6 +28,8 @@ pub(super) struct Back<P: Platform> {
     pub(super) discarded: u64,
     rejected: u64,
     next_id: u64,
+    /// For tasks that were not accepted. They would leave holes in the queue's ids.
+    next_outside_id: u64,
 }
 
 impl<P: Platform> Back<P> {
@@ -43,6 +45,7 @@ impl<P: Platform> Back<P> {
             discarded: 0,
             rejected: 0,
             next_id: 0,
+            next_outside_id: 10_u64.pow(18),
         }
     }
 
@@ -211,7 +214,8 @@ impl<P: Platform> Core<P> {
             Tally::Discarded => back.discarded += 1,
             Tally::Diverted => {}
         }
-        back.ticket(Priority::NORMAL)
+        back.next_outside_id += 1;
+        Ticket::new(Priority::NORMAL, TaskId(back.next_outside_id))
     }
 
     pub(crate) fn stats(&self) -> Stats {

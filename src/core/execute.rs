@@ -11,7 +11,7 @@ use super::books::{Back, Books};
 use super::ctl::Snapshot;
 use super::{Core, Entry, Event, Priority, RunState, Ticket, Watch, block_on};
 use crate::closure::Closure;
-use crate::platform::{Guard, Lock, Platform, SpawnError, Step};
+use crate::platform::{Foreign, Guard, Lock, Platform, SpawnError, Step};
 
 /// What `execute` does when there is no room.
 pub(crate) enum NoRoom<'w, 'a, P: Platform> {
@@ -98,11 +98,10 @@ impl<P: Platform> Core<P> {
         no_room: NoRoom<'_, '_, P>,
     ) -> Result<Ticket, Refusal> {
         let back = self.back.lock();
-        let ctl = self.ctl.load();
-        if back.verdict(ctl, Attempt::NotYet, 0) == Verdict::Queue {
+        if back.verdict(self.ctl.load(), Attempt::NotYet, 0) == Verdict::Queue {
             return Ok(self.enqueue(back, task, priority));
         }
-        self.execute_exactly(self.books_from(back), ctl, task, priority, no_room)
+        self.execute_exactly(self.books_from(back), task, priority, no_room)
     }
 
     #[inline]
@@ -131,7 +130,6 @@ impl<P: Platform> Core<P> {
     fn execute_exactly<'a>(
         self: &'a Arc<Self>,
         mut books: Books<'a, P>,
-        mut ctl: Snapshot,
         mut task: Closure,
         priority: Priority,
         no_room: NoRoom<'_, '_, P>,
@@ -144,6 +142,7 @@ impl<P: Platform> Core<P> {
         let mut error = None;
         let mut evicted = Vec::new();
         let cause = loop {
+            let ctl = self.ctl.load();
             match books.back.verdict(ctl, attempt, books.front.active) {
                 Verdict::Queue => break None,
                 Verdict::AddWorker { limit } => {
@@ -184,7 +183,9 @@ impl<P: Platform> Core<P> {
                     P::record(Step::RefusedNoThread);
                     let barred =
                         || "the task was submitted from within the spawn of a worker".into();
-                    break Some(Cause::NoThread(error.take().unwrap_or_else(barred)));
+                    break Some(Cause::NoThread(
+                        error.take().map_or_else(barred, Foreign::into_inner),
+                    ));
                 }
                 Verdict::ShutDown => {
                     P::record(Step::RefusedShutDown);
@@ -192,7 +193,6 @@ impl<P: Platform> Core<P> {
                 }
             }
             books = self.books();
-            ctl = self.ctl.load();
         };
         // `evicted` and `error` are foreign, and are dropped after both locks (G9).
         let Books { front, back, .. } = books;

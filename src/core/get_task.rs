@@ -9,7 +9,7 @@ use super::idle::Listing;
 use super::run_worker::Ended;
 use super::wait::park_for;
 use super::worker::Worker;
-use super::{Core, Entry, RunState};
+use super::{Core, Entry, Event, RunState};
 use crate::platform::{Guard, Leave, Lock, Platform, Step, contain};
 
 #[must_use]
@@ -52,8 +52,8 @@ impl<P: Platform> Core<P> {
         let mut listing = Listing::Off;
         let (mut idle_since, mut idle_for) = (None, Duration::ZERO);
         loop {
-            let ctl = self.ctl.load();
             let mut books = self.books();
+            let ctl = self.ctl.load();
             books.announce_if_idle();
             books.back.idle.end_search(worker.id, &mut listing);
             let entry = match books.next(ctl, idle_for) {
@@ -75,6 +75,8 @@ impl<P: Platform> Core<P> {
                     self.ctl.update(ctl, Snapshot::released);
                     books.back.started -= 1;
                     P::record(Step::Left(worker.id, why));
+                    // Blocked submitters may add a worker now, and no task may end to tell them.
+                    books.wake_all(Event::Room);
                     None
                 }
             };

@@ -25,7 +25,7 @@ use alloc::vec::Vec;
 
 use crossbeam_utils::CachePadded;
 
-use crate::platform::{Lock, Platform, contain};
+use crate::platform::{Foreign, Lock, Platform};
 use books::{Back, Front};
 use ctl::Ctl;
 use local::PoolId;
@@ -51,8 +51,7 @@ pub(crate) struct Core<P: Platform> {
     id: PoolId,
     ctl: Ctl<P>,
     hooks: Hooks<P>,
-    /// Only `None` while the pool is dropped.
-    spawner: Option<P::Spawner>,
+    spawner: Foreign<P, P::Spawner>,
     main: P::Lock<Roster<P>>,
     /// Where submitters work.
     back: CachePadded<P::Lock<Back<P>>>,
@@ -73,7 +72,7 @@ impl<P: Platform> Core<P> {
             id: PoolId::fresh(),
             ctl: Ctl::new(),
             hooks,
-            spawner: Some(spawner),
+            spawner: Foreign::new(spawner),
             main: Lock::new(Roster::new(on_terminated)),
             back: CachePadded::new(Lock::new(Back::new(settings))),
             front: CachePadded::new(Lock::new(Front::default())),
@@ -83,11 +82,5 @@ impl<P: Platform> Core<P> {
 
     pub(crate) fn state(&self) -> RunState {
         self.ctl.load().state()
-    }
-}
-
-impl<P: Platform> Drop for Core<P> {
-    fn drop(&mut self) {
-        contain::<P>(|| self.spawner = None);
     }
 }

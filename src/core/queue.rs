@@ -12,7 +12,7 @@ const SPAN: u64 = 128;
 /// Ids that went elsewhere leave holes. More in a row than this end a chunk.
 const MAX_GAP: u64 = 4;
 
-/// Names a task within its pool. Later submissions have greater ids.
+/// Names a task within its pool. Of two tasks that were queued, the later has the greater id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(pub(crate) u64);
 

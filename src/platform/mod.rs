@@ -4,6 +4,7 @@
 //! core runs on std, under the loom and shuttle checkers, and on bare metal.
 
 pub mod contract;
+mod foreign;
 mod step;
 
 use alloc::{boxed::Box, sync::Arc, task::Wake};
@@ -13,6 +14,7 @@ pub use crate::core::Local;
 use crate::error::ConfigError;
 #[cfg(feature = "std")]
 pub use crate::std_platform::Std;
+pub(crate) use foreign::{Foreign, contain};
 pub use step::{Leave, Step, WorkerId};
 
 /// The payload of a caught panic.
@@ -138,15 +140,3 @@ pub trait Parker: Wake + Default + Send + Sync + 'static {
 
 /// The guard of a platform's lock.
 pub(crate) type Guard<'a, P, T> = <<P as Platform>::Lock<T> as Lock<T>>::Guard<'a>;
-
-/// Runs foreign code whose panic has nowhere to go (G9).
-pub(crate) fn contain<P: Platform>(f: impl FnOnce()) {
-    // A payload's destructor may panic with another such payload, without end.
-    const PAYLOADS: usize = 16;
-    let mut result = P::catch_panic(f);
-    for _ in 0..PAYLOADS {
-        let Err(payload) = result else { return };
-        result = P::catch_panic(|| drop(payload));
-    }
-    core::mem::forget(result);
-}

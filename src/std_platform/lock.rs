@@ -23,7 +23,10 @@ impl<T: Send> Lock<T> for PatientLock<T> {
 
     #[inline]
     fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.try_lock().unwrap_or_else(|_| self.lock_contended())
+        self.0
+            .try_lock()
+            .ok()
+            .unwrap_or_else(|| self.lock_contended())
     }
 
     fn get_mut(&mut self) -> &mut T {

@@ -75,7 +75,35 @@ impl Builder<Std> {
         F: Fn(thread::Builder, Box<dyn FnOnce() + Send>) -> io::Result<thread::JoinHandle<()>>,
         F: Send + Sync + 'static,
     {
-        self.spawner.spawn = Box::new(spawn);
+        self.spawner.spawn = Box::new(move |builder, main| {
+            let main = Entrusted {
+                main: Some(main),
+                spawner: thread::current().id(),
+            };
+            spawn(builder, Box::new(|| main.run()))
+        });
         self
+    }
+}
+
+/// A worker's `main` in the hands of `spawn_with`, which often wraps it in set-up code.
+struct Entrusted {
+    main: Option<ThreadMain>,
+    spawner: thread::ThreadId,
+}
+
+impl Entrusted {
+    fn run(mut self) {
+        self.main.take().map_or((), |main| main());
+    }
+}
+
+impl Drop for Entrusted {
+    fn drop(&mut self) {
+        // G3: if the set-up panics on the new thread, tasks already count on that thread. As with
+        // a start hook that panics, it works all the same.
+        if thread::panicking() && thread::current().id() != self.spawner {
+            self.main.take().map_or((), |main| main());
+        }
     }
 }
