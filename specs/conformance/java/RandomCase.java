@@ -76,6 +76,8 @@ final class RandomCase {
     private void submit() throws InterruptedException {
         // G1: after shutdown the JDK's other policies drop a task without a word.
         if (run.pool.isShutdown() && !policy.equals("reject")) return;
+        // G4: we would start a worker for the backlog as well as one for the new task.
+        if (workersOwed() > 1) return;
         // G7: the JDK never resolves the handle of a discarded task.
         boolean withHandle = !policy.startsWith("discard") && random.nextBoolean();
         take(withHandle ? "submit" : "execute", "task", "t" + seen.getAsJsonObject("tasks").size());
@@ -99,8 +101,8 @@ final class RandomCase {
     }
 
     private void changeSetting() throws InterruptedException {
-        // G3: our setters start the workers that a refused thread left missing.
-        if (count("queued") > 0 && count("threads") < run.pool.getCorePoolSize()) return;
+        // G4: our setters start workers for the backlog.
+        if (workersOwed() > 0) return;
         boolean longIdle = longWaitPassed && count("threads") > count("active");
         int keepAlive = pick(KEEP_ALIVES_MS);
         boolean coreTimeout = run.pool.allowsCoreThreadTimeOut();
@@ -154,6 +156,11 @@ final class RandomCase {
     private List<String> held() {
         JsonObject tasks = seen.getAsJsonObject("tasks");
         return tasks.keySet().stream().filter(task -> tasks.get(task).getAsString().startsWith("running")).toList();
+    }
+
+    /** How far refused threads have left the pool below its core size while tasks wait. */
+    private int workersOwed() {
+        return count("queued") == 0 ? 0 : run.pool.getCorePoolSize() - count("threads");
     }
 
     private int count(String field) {
