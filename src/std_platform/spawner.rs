@@ -76,11 +76,11 @@ impl Builder<Std> {
         F: Send + Sync + 'static,
     {
         self.spawner.spawn = Box::new(move |builder, main| {
-            let main = Entrusted {
+            let mut main = Entrusted {
                 main: Some(main),
                 spawner: thread::current().id(),
             };
-            spawn(builder, Box::new(|| main.run()))
+            spawn(builder, Box::new(move || main.run()))
         });
         self
     }
@@ -93,8 +93,10 @@ struct Entrusted {
 }
 
 impl Entrusted {
-    fn run(mut self) {
-        self.main.take().map_or((), |main| main());
+    fn run(&mut self) {
+        if let Some(main) = self.main.take() {
+            main();
+        }
     }
 }
 
@@ -103,7 +105,7 @@ impl Drop for Entrusted {
         // G3: if the set-up panics on the new thread, tasks already count on that thread. As with
         // a start hook that panics, it works all the same.
         if thread::panicking() && thread::current().id() != self.spawner {
-            self.main.take().map_or((), |main| main());
+            self.run();
         }
     }
 }
