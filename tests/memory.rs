@@ -93,10 +93,10 @@ fn bytes_from_now() -> impl Fn() -> usize {
 }
 
 #[track_caller]
-fn assert_given_back(kept: impl Fn() -> usize) {
-    // The worker may free the queue's storage just after its last task.
+fn assert_falls_below(limit: usize, kept: impl Fn() -> usize) {
+    // Workers free the queue's storage, and exit, some time after their last task.
     let start = Instant::now();
-    while kept() >= MIB {
+    while kept() >= limit {
         assert!(start.elapsed() < PATIENCE, "{} bytes are kept", kept());
         thread::yield_now();
     }
@@ -152,7 +152,7 @@ fn million_small_tasks_take_40_bytes_each_and_give_them_back() {
             kept()
         });
         assert!((MILLION..=40 * MILLION).contains(&queued), "{queued} bytes");
-        assert_given_back(kept);
+        assert_falls_below(MIB, kept);
     });
 }
 
@@ -184,7 +184,7 @@ fn million_tasks_returned_by_shutdown_now_are_given_back() {
             pool.shutdown_now().len()
         });
         assert_eq!(returned, MILLION);
-        assert_given_back(kept);
+        assert_falls_below(MIB, kept);
     });
 }
 
@@ -196,6 +196,6 @@ fn workers_that_come_and_go_leave_nothing_behind() {
             pool.execute(|| panic::resume_unwind(Box::new(()))).unwrap();
         }
         pool.wait_idle(PATIENCE).unwrap();
-        assert!(kept() < 32 << 10, "{} bytes are kept", kept());
+        assert_falls_below(32 << 10, kept);
     });
 }
