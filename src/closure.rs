@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use core::{
+    any::Any,
     marker::PhantomData,
     mem::{ManuallyDrop, MaybeUninit},
 };
@@ -25,12 +26,21 @@ struct Vtable {
     run: unsafe fn(*mut Space, Runner<'_>),
     drop: unsafe fn(*mut Space),
     label: unsafe fn(*mut Space) -> *const Label,
+    tether: unsafe fn(*mut Space) -> Option<Box<dyn Any>>,
     commit: Option<unsafe fn(*mut Space)>,
 }
 
 impl Closure {
     #[inline]
     pub(crate) fn new<P: Platform, T: Task + 'static>(task: T) -> Self {
+        // SAFETY: the task borrows nothing.
+        unsafe { Self::borrowing::<P, T>(task) }
+    }
+
+    /// # Safety
+    /// What `task` borrows must last until it has been run or dropped.
+    #[inline]
+    pub(crate) unsafe fn borrowing<P: Platform, T: Task>(task: T) -> Self {
         if fits::<T>() {
             Self::in_place::<P, T>(task)
         } else {
@@ -39,7 +49,7 @@ impl Closure {
     }
 
     #[inline]
-    fn in_place<P: Platform, T: Task + 'static>(task: T) -> Self {
+    fn in_place<P: Platform, T: Task>(task: T) -> Self {
         assert!(fits::<T>());
         let mut space = Space::uninit();
         // SAFETY: `space` is large enough and aligned for `T`, as just asserted.
@@ -52,6 +62,8 @@ impl Closure {
                 drop: |at| contain::<P>(|| unsafe { at.cast::<T>().drop_in_place() }),
                 // SAFETY: the caller lends a live `T`.
                 label: |at| unsafe { &*at.cast::<T>() }.label(),
+                // SAFETY: the caller lends a live `T`.
+                tether: |at| unsafe { &*at.cast::<T>() }.tether(),
                 commit: if T::CANCELLABLE {
                     // SAFETY: the caller lends a live `T`.
                     Some(|at| unsafe { &*at.cast::<T>() }.commit())
@@ -77,6 +89,11 @@ impl Closure {
     pub(crate) fn label(&self) -> &Label {
         // SAFETY: `space` holds the vtable's type, whose label lives as long as it is borrowed.
         unsafe { &*(self.vtable.label)(self.space.get()) }
+    }
+
+    pub(crate) fn tether(&self) -> Option<Box<dyn Any>> {
+        // SAFETY: `space` holds the vtable's type.
+        unsafe { (self.vtable.tether)(self.space.get()) }
     }
 
     #[inline]

@@ -206,6 +206,15 @@ impl<P: Platform> Core<P> {
         Some(task)
     }
 
+    pub(crate) fn is_queued(&self, ticket: Ticket) -> bool {
+        let books = self.books();
+        books.front.batch.holds(ticket) || books.back.backlog.holds(ticket)
+    }
+
+    pub(crate) fn max_threads(&self) -> u32 {
+        self.back.lock().settings.max
+    }
+
     /// Counts a task that the pool did not accept, and gives it an id.
     pub(crate) fn tally(&self, tally: Tally) -> Ticket {
         let mut back = self.back.lock();

@@ -103,6 +103,11 @@ impl<T> Chunk<T> {
         Some(task)
     }
 
+    pub(crate) fn holds(&self, ticket: Ticket) -> bool {
+        let slot = self.place_of(ticket).and_then(|at| self.slots.get(at));
+        slot.is_some_and(Option::is_some)
+    }
+
     #[inline]
     fn place_of(&self, ticket: Ticket) -> Option<usize> {
         let place = ticket.id.0.wrapping_sub(self.first.id.0);
@@ -231,6 +236,11 @@ impl<T> Backlog<T> {
             }
             task
         })
+    }
+
+    pub(crate) fn holds(&self, ticket: Ticket) -> bool {
+        let shelved = self.chunks.range(..=ticket).next_back();
+        self.tail.holds(ticket) || shelved.is_some_and(|(_, chunk)| chunk.holds(ticket))
     }
 
     /// The oldest task of the lowest priority, sparing the `spared` that run first.

@@ -86,20 +86,19 @@ impl<P: Platform> Core<P> {
     }
 
     /// The last thing that a worker's thread does. It joins the threads that left before it, so
-    /// whoever joins it has joined them all, and an elastic pool piles up no dead threads.
+    /// that a running pool piles up no dead threads. It is up for joining itself only after that,
+    /// so no chain of joins can form. What is left at the end is for `await_termination`.
     pub(super) fn process_worker_exit(&self, id: WorkerId) {
         self.hooks.thread_stopping();
-        let mut roster = self.main.lock();
-        let mut unjoined = self.unjoined.lock();
-        let earlier = mem::take(&mut *unjoined);
-        if let ThreadState::Running(thread) = mem::replace(roster.thread(id), ThreadState::Exited) {
-            unjoined.extend(thread);
-            drop(unjoined);
-            self.unregister(roster, id);
-        } else {
-            drop((unjoined, roster));
+        if self.state() == RunState::Running {
+            let earlier = mem::take(&mut *self.unjoined.lock());
+            earlier.into_iter().for_each(P::join);
         }
-        earlier.into_iter().for_each(P::join);
+        let mut roster = self.main.lock();
+        if let ThreadState::Running(thread) = mem::replace(roster.thread(id), ThreadState::Exited) {
+            self.unjoined.lock().extend(thread);
+            self.unregister(roster, id);
+        }
     }
 
     fn unregister(&self, mut roster: Guard<'_, P, Roster<P>>, id: WorkerId) {

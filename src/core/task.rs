@@ -1,7 +1,7 @@
 //! What the core asks of a task, and what it offers in return.
 
 use alloc::{borrow::Cow, boxed::Box};
-use core::time::Duration;
+use core::{any::Any, time::Duration};
 
 use super::Ticket;
 use crate::closure::Closure;
@@ -37,6 +37,11 @@ pub(crate) trait Task: Send + Sized {
         const { &Label::NONE }
     }
 
+    /// What ties the task to a scope that it must not outlive. The core never looks.
+    fn tether(&self) -> Option<Box<dyn Any>> {
+        None
+    }
+
     /// Hands the task's body to `runner`, unless the task was cancelled.
     fn run(self, label: &Label, runner: Runner<'_>);
 }
@@ -50,6 +55,10 @@ impl<T: Task> Task for Box<T> {
 
     fn label(&self) -> &Label {
         T::label(self)
+    }
+
+    fn tether(&self) -> Option<Box<dyn Any>> {
+        T::tether(self)
     }
 
     fn run(self, label: &Label, runner: Runner<'_>) {

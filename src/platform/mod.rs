@@ -26,8 +26,12 @@ pub type SpawnError = Box<dyn Error + Send + Sync>;
 /// The whole life of a worker's thread.
 pub type ThreadMain = Box<dyn FnOnce() + Send>;
 
-/// A system that the pool can run on.
-pub trait Platform: Sized + Send + Sync + 'static {
+/// A system that the pool can run on. [`contract`] tests an implementation.
+///
+/// # Safety
+/// Each operation, and each of those of its [`Word`], [`Lock`] and [`Parker`], must do what its
+/// documentation says. Scoped tasks borrow from the caller's stack on the strength of that.
+pub unsafe trait Platform: Sized + Send + Sync + 'static {
     /// An atomic 32-bit word.
     type Word: Word;
     /// A mutual-exclusion lock.
@@ -111,7 +115,8 @@ pub trait Word: Send + Sync {
     fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32>;
 }
 
-/// A lock that is not reentrant and need not be fair. Nothing panics under it.
+/// A lock that is not reentrant and need not be fair. Nothing panics under it. It is held only
+/// briefly, except by a thread that joins the workers of a terminated pool.
 pub trait Lock<T>: Send + Sync {
     /// Holds the lock until it is dropped.
     type Guard<'a>: DerefMut<Target = T>

@@ -18,7 +18,8 @@ use crate::platform::{Local, Panic, Platform, SpawnError, ThreadMain, Word, cont
 #[derive(Clone, Copy, Debug)]
 pub enum Std {}
 
-impl Platform for Std {
+// SAFETY: each operation is the standard library's own, or a thin layer over it.
+unsafe impl Platform for Std {
     type Word = AtomicU32;
     type Lock<T: Send> = lock::PatientLock<T>;
     type Parker = parker::SpinParker;

@@ -70,6 +70,9 @@ impl Builder<Std> {
 
     /// Starts threads through `spawn`, which gets a builder with the name and stack size set, and
     /// the function that the new thread must run. An error or a panic counts as a refused thread.
+    ///
+    /// If code that you put before that function panics on the new thread, the worker runs all the
+    /// same, as that thread unwinds. [`on_thread_start`](Self::on_thread_start) suits such code better.
     pub fn spawn_with<F>(mut self, spawn: F) -> Self
     where
         F: Fn(thread::Builder, Box<dyn FnOnce() + Send>) -> io::Result<thread::JoinHandle<()>>,
