@@ -199,3 +199,20 @@ fn workers_that_come_and_go_leave_nothing_behind() {
         assert_falls_below(32 << 10, kept);
     });
 }
+
+#[test]
+fn small_tasks_take_40_bytes_each_also_between_refusals() {
+    const TASKS: usize = 20_000;
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let queued = with_backlog(pool, || {
+            for capacity in 1..=TASKS {
+                pool.set_queue_capacity(Some(capacity));
+                pool.execute(three_words()).unwrap();
+                pool.execute(three_words()).unwrap_err();
+            }
+            kept()
+        });
+        assert!(queued <= 40 * TASKS, "{} bytes a task", queued / TASKS);
+    });
+}

@@ -1,5 +1,7 @@
 //! When workers are added, and that no task waits beside an idle one (G2, G4).
 
+use std::time::Duration;
+
 use threadwell::{Growth, PoolHandle, RejectReason, ThreadPool};
 
 use crate::support::*;
@@ -122,4 +124,20 @@ fn prestart_starts_nothing_without_core_workers_or_after_shutdown() {
     let pool = ThreadPool::new(2);
     pool.shutdown();
     assert_eq!(pool.prestart(), 0);
+}
+
+#[test]
+fn prestart_does_not_chase_workers_that_expire_as_they_start() {
+    let os = Os::default();
+    let exited = os.exited.clone();
+    let builder = sized(3, 3).allow_core_timeout(true);
+    let pool = os.build_scripted(builder.keep_alive(Duration::ZERO), move |attempt| {
+        eventually("the earlier workers expire", || exited.get() == attempt);
+        if attempt < 50 {
+            Ok(())
+        } else {
+            out_of_threads()
+        }
+    });
+    assert_eq!(pool.prestart(), 3);
 }

@@ -1,7 +1,8 @@
 //! No task is stranded when a thread cannot be had (G3).
 
 use std::error::Error;
-use std::io;
+use std::time::Duration;
+use std::{fmt, io, thread};
 
 use threadwell::{Growth, RejectReason, RunState, WhenFull};
 
@@ -217,7 +218,7 @@ fn os_really_refuses_threads_and_no_task_is_lost() {
         let child = std::process::Command::new("sh")
             .args(["-c", r#"ulimit -v 1048576 && exec "$@""#, "sh"])
             .arg(std::env::current_exe().unwrap())
-            .args(["--exact", std::thread::current().name().unwrap()])
+            .args(["--exact", thread::current().name().unwrap()])
             .env(CHILD, "1")
             // Each further glibc arena would reserve 64 MiB of the limit.
             .env("MALLOC_ARENA_MAX", "1")
@@ -242,4 +243,63 @@ fn os_really_refuses_threads_and_no_task_is_lost() {
     gate.open();
     terminate(&pool);
     assert_eq!(ran.get(), 8);
+}
+
+#[test]
+fn every_blocked_submitter_hears_when_the_last_worker_has_gone_for_good() {
+    for _ in 0..10 {
+        let os = Os::default();
+        let builder = sized(0, 1).queue_capacity(0).when_full(WhenFull::Block);
+        let pool = os.build(builder.keep_alive(Duration::ZERO));
+        let gate = occupy(&pool, 1);
+        os.refuse();
+        let submitters = [(); 3].map(|()| background(&pool, |pool| refusal(pool.execute(|| ()))));
+        thread::sleep(MOMENT / 3);
+        gate.open();
+        // A submitter that is quick enough catches the worker before it expires.
+        for refused in submitters.map(Background::finish) {
+            assert!(matches!(refused, None | Some(RejectReason::NoThread)));
+        }
+    }
+}
+
+#[test]
+fn os_error_may_panic_when_dropped() {
+    #[derive(Debug)]
+    struct Hostile;
+    impl Error for Hostile {}
+    impl fmt::Display for Hostile {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("hostile")
+        }
+    }
+    impl Drop for Hostile {
+        fn drop(&mut self) {
+            fail();
+        }
+    }
+    let pool = Os::default().build_scripted(sized(1, 1), |attempt| match attempt {
+        0 => Ok(()),
+        _ => Err(io::Error::other(Hostile)),
+    });
+    pool.execute(fail).unwrap();
+    assert_eq!(run(&pool, || 7), 7);
+}
+
+#[test]
+fn thread_that_dies_before_its_worker_begins_strands_nothing() {
+    let attempts = Counter::default();
+    let builder = sized(1, 1).spawn_with(move |thread, main| match attempts.bump() {
+        0 => thread.spawn(move || {
+            let _unrun = main;
+            fail();
+        }),
+        _ => thread.spawn(main),
+    });
+    let pool = builder.build().unwrap();
+    match pool.submit(|| 7) {
+        Ok(task) => assert_eq!(outcome(task).unwrap(), 7),
+        Err(rejected) => assert_eq!(rejected.reason(), RejectReason::NoThread),
+    }
+    terminate(&pool);
 }

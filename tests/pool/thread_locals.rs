@@ -117,3 +117,18 @@ fn destructor_on_any_other_thread_may_use_and_drop_a_pool() {
     assert_eq!(log.entries(), [(7, false, true)]);
     assert_eq!(handle.state(), RunState::Terminated);
 }
+
+#[test]
+fn threads_do_not_pile_up_behind_one_that_is_slow_to_exit() {
+    let (os, (release, destructor)) = (Os::default(), std::sync::mpsc::channel::<()>());
+    let pool = os.build(sized(1, 1));
+    // Not a gate, whose own time-out would end the pile-up.
+    run(&pool, || at_thread_exit(move || _ = destructor.recv()));
+    for _ in 0..40 {
+        pool.execute(fail).unwrap();
+    }
+    settle(&pool);
+    // One thread may be held up in joining the slow one.
+    eventually("the other threads have exited", || os.exited.get() >= 38);
+    drop(release);
+}
