@@ -16,7 +16,8 @@ pub struct Spawner {
     pub spawned: AtomicUsize,
 }
 
-impl Platform for Watched {
+// SAFETY: each thread has its own `Local`, and all else that soundness rests on is `Std`'s.
+unsafe impl Platform for Watched {
     type Word = <Std as Platform>::Word;
     type Lock<T: Send> = <Std as Platform>::Lock<T>;
     type Parker = Bed;
