@@ -1,1 +1,20 @@
-//! Models of the pool, for loom and shuttle.
+//! What threadwell's models share. `README.md` tells how to add one.
+//!
+//! This crate has the names of `threadwell::loom` under `--cfg loom`, and otherwise those of
+//! `threadwell::shuttle`. So each model is written once, and runs on both platforms.
+
+mod audit;
+mod plans;
+mod props;
+
+pub use std::time::Duration;
+
+#[cfg(loom)]
+pub use threadwell::loom::*;
+pub use threadwell::platform::{Leave, Step, WorkerId};
+#[cfg(not(loom))]
+pub use threadwell::shuttle::*;
+pub use threadwell::{Growth, RejectReason, RunState, WaitError, WhenFull};
+
+pub use plans::{Covers, Guarantee, Guarantee::*, bounded, exhaustive, faults, kernel};
+pub use props::{FOREVER, Gate, Mark, OnDrop, Probe, against, blow_up, occupy, sized, warm};

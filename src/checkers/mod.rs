@@ -1,6 +1,78 @@
-//! The pool on the model checkers.
+//! The pool on the model checkers. All but [`backend::Backend`] is shared between them.
 
+mod backend;
 #[cfg(loom)]
 pub mod loom;
+mod model;
+mod parker;
+mod platform;
+mod run;
+mod script;
 #[cfg(feature = "shuttle")]
 pub mod shuttle;
+mod stage;
+mod thread;
+mod timeline;
+
+/// Declares the same names for each checker, so that a model changes checkers with one import.
+macro_rules! model_names_for {
+    ($backend:ty) => {
+        pub use $crate::checkers::model::{Report, TimedWaits};
+        pub use $crate::checkers::script::Fault;
+        pub use $crate::checkers::timeline::{Event, Note, Timeline, What};
+
+        /// This checker as a [`Platform`](crate::platform::Platform).
+        pub type Checker = $crate::checkers::platform::Checked<$backend>;
+
+        $crate::names::names_for!(Checker);
+
+        /// How a model is explored.
+        pub type Model = $crate::checkers::model::Model<$backend>;
+
+        /// A thread from [`spawn`].
+        pub type Thread<T> = $crate::checkers::thread::Thread<T, $backend>;
+
+        /// Checks `body` with the defaults of [`Model::new`], which include a keep-alive expiry.
+        ///
+        /// # Panics
+        /// If any execution fails. The message has its timeline.
+        #[track_caller]
+        pub fn model(body: impl Fn() + Send + Sync + 'static) -> Report {
+            Model::new().check(body)
+        }
+
+        /// Starts a thread. Unlike one of the checker's own, it is known to [`settle`].
+        pub fn spawn<T: Send + 'static>(main: impl FnOnce() -> T + Send + 'static) -> Thread<T> {
+            Thread::spawn($crate::checkers::thread::Role::Client, main)
+        }
+
+        /// Waits until every worker, and every thread from [`spawn`], has ended or sleeps on one
+        /// of the platform's parkers. It is for the model's first thread.
+        pub fn settle() {
+            $crate::checkers::stage::settle::<$backend>();
+        }
+
+        /// The part of a [staged](Model::staged) model that is explored. Threads
+        /// [`settle`] before it and after it.
+        pub fn race<T>(racing: impl FnOnce() -> T) -> T {
+            $crate::checkers::stage::race::<$backend, T>(racing)
+        }
+
+        /// A choice that is tried both ways. One name has one answer throughout an execution.
+        pub fn either(name: &'static str) -> bool {
+            $crate::checkers::script::either::<$backend>(name)
+        }
+
+        /// Adds `value` to the timeline, in this thread's column. It is no scheduling point.
+        pub fn note(value: impl ::core::any::Any + ::core::fmt::Debug + Send + Sync) {
+            $crate::checkers::run::record::<$backend>(What::Note(Note::new(value)));
+        }
+
+        /// What has happened so far in this execution. It is no scheduling point.
+        pub fn timeline() -> Timeline {
+            $crate::checkers::run::expect(|run| run.timeline.clone())
+        }
+    };
+}
+
+use model_names_for;

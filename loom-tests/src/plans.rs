@@ -1,0 +1,82 @@
+//! How the models are explored, and the line that each adds to the table in the docs.
+
+use crate::audit::audit;
+use crate::{Fault, Model, Timeline, What};
+
+/// The guarantees that `specs/` numbers.
+#[derive(Clone, Copy, Debug)]
+pub enum Guarantee {
+    G1,
+    G2,
+    G3,
+    G4,
+    G5,
+    G6,
+    G7,
+    G8,
+    G9,
+    G10,
+    G11,
+    G12,
+}
+
+/// A staged model of one pool, at three preemptions, with no faults until some are asked for.
+pub fn bounded() -> Model {
+    Model::new()
+        .staged()
+        .preemptions(Some(3))
+        .schedules(400)
+        .faults(Fault::KeepAliveExpiry, 0)
+        .inspect(audit)
+}
+
+/// As [`bounded`], with no bound.
+pub fn exhaustive() -> Model {
+    bounded().preemptions(None)
+}
+
+/// As [`exhaustive`], and workers that the race adds are recorded but run only after it.
+pub fn kernel() -> Model {
+    exhaustive().staged_with_new_workers_held()
+}
+
+/// How often `fault` struck.
+pub fn faults(timeline: &Timeline, fault: Fault) -> usize {
+    let struck = |what: &What| matches!(what, What::Fault(it) if *it == fault);
+    let events = timeline.events().iter();
+    events.filter(|event| struck(&event.what)).count()
+}
+
+/// A goal for `Model::reaches`: the execution has steps that match these patterns, in this order.
+#[macro_export]
+macro_rules! steps {
+    ($($pattern:pat),+ $(,)?) => {
+        |timeline: &$crate::Timeline| {
+            let mut steps = timeline.steps();
+            $(steps.any(|step| matches!(step, $pattern)))&&+
+        }
+    };
+}
+
+pub trait Covers {
+    /// Checks `body`, and prints what was explored for `loom-tests/table`.
+    fn covers(self, guarantees: &[Guarantee], body: impl Fn() + Send + Sync + 'static);
+}
+
+impl Covers for Model {
+    #[track_caller]
+    fn covers(self, guarantees: &[Guarantee], body: impl Fn() + Send + Sync + 'static) {
+        let report = self.check(body);
+        let guarantees: Vec<_> = guarantees.iter().map(|it| format!("{it:?}")).collect();
+        let bound = match report.preemptions {
+            Some(bound) => bound.to_string(),
+            None if cfg!(loom) => "none".into(),
+            None => "sampled".into(),
+        };
+        let (guarantees, scripts) = (guarantees.join(" "), report.scripts);
+        println!(
+            "explored|{guarantees}|{bound}|{scripts}|{}",
+            report.executions
+        );
+    }
+}

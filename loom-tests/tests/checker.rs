@@ -1,0 +1,210 @@
+//! The checker platforms themselves: that they fail when they should, and say why.
+
+use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use threadwell::platform::{Platform, Word as _};
+use threadwell_loom_tests::*;
+
+type Word = <Checker as Platform>::Word;
+
+#[track_caller]
+fn failure(model: Model, body: impl Fn() + Send + Sync + 'static) -> String {
+    let checked = panic::catch_unwind(AssertUnwindSafe(|| model.check(body)));
+    *checked.expect_err("the model fails").downcast().unwrap()
+}
+
+/// Every value that `body` gives in some execution.
+fn outcomes<T>(model: Model, body: impl Fn() -> T + Send + Sync + 'static) -> Vec<T>
+where
+    T: Clone + Ord + Send + 'static,
+{
+    let seen = Arc::new(Mutex::new(BTreeSet::new()));
+    let shared = seen.clone();
+    model.check(move || {
+        let outcome = body();
+        shared.lock().unwrap().insert(outcome);
+    });
+    seen.lock().unwrap().iter().cloned().collect()
+}
+
+#[test]
+fn failure_shows_a_column_for_each_thread() {
+    let report = failure(Model::new(), || {
+        let pool = ThreadPool::new(1);
+        let answer = pool.submit(|| note("in the task")).unwrap().join();
+        assert!(answer.is_err(), "it is the wrong answer");
+    });
+    assert!(report.starts_with("it is the wrong answer"), "{report}");
+    let column_of = |text| {
+        let row = report.lines().find(|row| row.contains(text));
+        row.and_then(|row| row.split('|').position(|cell| cell.contains(text)))
+    };
+    let columns = ["main", "Reserved(1)", "worker 0", "in the task"].map(column_of);
+    assert_eq!(columns, [0, 0, 1, 1].map(Some), "{report}");
+}
+
+#[test]
+fn deadlock_fails_with_its_timeline() {
+    let report = failure(Model::new(), || {
+        let pool = ThreadPool::new(1);
+        pool.execute(Gate::default().task()).unwrap();
+    });
+    assert!(report.starts_with("deadlock"), "{report}");
+    assert!(report.contains("Advanced(Shutdown)"), "{report}");
+}
+
+#[test]
+fn pool_cannot_swallow_a_failed_assertion() {
+    let body = || ThreadPool::new(1).execute(|| panic!("in a task")).unwrap();
+    assert!(failure(Model::new(), body).starts_with("a task or hook panicked: in a task"));
+    Model::new()
+        .schedules(4)
+        .allow_panics()
+        .staged()
+        .check(body);
+}
+
+#[test]
+fn unreached_goal_fails() {
+    let model = Model::new().reaches("a full pool", steps![Step::Full]);
+    let report = failure(model, || ThreadPool::new(1).execute(|| ()).unwrap());
+    assert_eq!(report, "no execution reached: a full pool");
+}
+
+#[test]
+fn inspection_sees_every_execution_to_its_end() {
+    let terminated = Arc::new(Mutex::new(0));
+    let count = terminated.clone();
+    let model = Model::new().inspect(move |timeline| {
+        let ended = steps![Step::Advanced(RunState::Terminated)](timeline);
+        *count.lock().unwrap() += u64::from(ended);
+    });
+    let report = model.check(|| {
+        let pool = ThreadPool::new(1);
+        pool.execute(|| ()).unwrap();
+        pool.detach();
+    });
+    assert_eq!(*terminated.lock().unwrap(), report.executions);
+}
+
+#[test]
+fn load_then_compare_exchange_has_all_four_outcomes() {
+    let seen = outcomes(Model::new().preemptions(None), || {
+        let word = Arc::new(Word::new(0));
+        let increment = move || {
+            let seen = word.load();
+            word.compare_exchange(seen, seen + 1).map(|()| seen).ok()
+        };
+        let other = spawn(increment.clone());
+        (increment(), other.join())
+    });
+    let (first, second) = (Some(0), Some(1));
+    let all = [
+        (None, first),
+        (first, None),
+        (first, second),
+        (second, first),
+    ];
+    assert_eq!(seen, all);
+}
+
+#[test]
+fn words_are_sequentially_consistent() {
+    let seen = outcomes(Model::new().preemptions(None), || {
+        let words = Arc::new([Word::new(0), Word::new(0)]);
+        let store_then_load = move |own: usize| {
+            words[own].store(1);
+            words[1 - own].load()
+        };
+        let theirs = store_then_load.clone();
+        let other = spawn(move || theirs(1));
+        (store_then_load(0), other.join())
+    });
+    assert_eq!(seen, [(0, 1), (1, 0), (1, 1)]);
+}
+
+#[test]
+fn keep_alive_both_expires_and_does_not() {
+    let threads = outcomes(Model::new(), || {
+        let pool = sized(0, 1).build().unwrap();
+        pool.execute(|| ()).unwrap();
+        settle();
+        pool.stats().threads
+    });
+    assert_eq!(threads, [0, 1]);
+}
+
+#[test]
+fn faults_and_choices_come_in_every_combination_within_the_limit() {
+    let seen = outcomes(Model::new().staged().faults(Fault::RefusedSpawn, 1), || {
+        let pools = [ThreadPool::new(1), ThreadPool::new(1)];
+        let started = race(|| pools.each_ref().map(|pool| pool.prestart()));
+        (either("heads"), started)
+    });
+    let all = [false, true].map(|heads| [[0, 1], [1, 0], [1, 1]].map(|started| (heads, started)));
+    assert_eq!(seen, all.concat());
+}
+
+#[test]
+fn callers_timed_wait_both_succeeds_and_runs_out_unless_patient() {
+    let body = || {
+        let pool = warm(sized(1, 1), 1);
+        race(|| {
+            pool.submit(|| ())
+                .unwrap()
+                .wait_timeout(Duration::from_secs(1))
+        })
+    };
+    assert_eq!(outcomes(bounded(), body), [false, true]);
+    assert_eq!(
+        outcomes(bounded().timed_waits(TimedWaits::Patient), body),
+        [true]
+    );
+}
+
+#[test]
+fn polling_with_sleep_comes_to_an_end() {
+    bounded().check(|| {
+        let pool = warm(sized(1, 1), 1);
+        race(|| {
+            let task = pool.submit(|| ()).unwrap();
+            while !task.is_finished() {
+                sleep(Duration::from_millis(1)).unwrap();
+            }
+        });
+    });
+}
+
+#[test]
+#[ignore = "it fails on purpose, for the test of replay"]
+fn model_that_fails_after_a_fault() {
+    bounded().faults(Fault::RefusedSpawn, 1).check(|| {
+        let pool = ThreadPool::new(1);
+        race(|| pool.execute(|| ()).unwrap());
+    });
+}
+
+#[test]
+fn failure_replays_as_its_report_says() {
+    let run = |replay: Option<&str>| {
+        let mut test = Command::new(std::env::current_exe().unwrap());
+        test.args(["--ignored", "--exact", "model_that_fails_after_a_fault"]);
+        let output = test
+            .envs(replay.map(|it| ("THREADWELL_REPLAY", it)))
+            .output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    };
+    let first = run(None);
+    let (opening, closing) = if cfg!(loom) {
+        ("THREADWELL_REPLAY='", '\'')
+    } else {
+        ("failing schedule:\n\"", '"')
+    };
+    let (_, rest) = first.rsplit_once(opening).expect(&first);
+    let again = run(rest.split(closing).next());
+    assert!(again.contains("Execution 1 failed"), "{again}");
+    assert!(again.contains("! RefusedSpawn"), "{again}");
+}

@@ -1,0 +1,42 @@
+//! What differs between the checkers.
+
+use alloc::{boxed::Box, string::String};
+
+use super::model::{Body, Plan};
+use super::thread::Context;
+use crate::platform::{Lock, Word};
+
+/// A model checker. All of a model's threads take turns on one thread of the system, and change
+/// over only at the checker's scheduling points.
+pub trait Backend: Sized + Send + Sync + 'static {
+    type Word: Word;
+    type Lock<T: Send>: Lock<T>;
+    type Bed: Bed;
+    type Thread: Send;
+
+    fn spawn(main: Box<dyn FnOnce() + Send>) -> Self::Thread;
+
+    fn join(thread: Self::Thread);
+
+    /// Makes way for the other threads.
+    fn yield_now();
+
+    /// Lends out the model thread's own context. `None` once its thread-locals are being dropped.
+    fn with_context<R>(f: impl FnOnce(&Context<Self>) -> R) -> Option<R>;
+
+    /// A random number that is part of the schedule, or `None` if choices follow a script.
+    fn draw() -> Option<u64>;
+
+    /// Turns the search for other schedules on or off.
+    fn set_exploring(exploring: bool);
+
+    /// Runs all of `plan`'s executions, or just what `replay` names.
+    fn explore(plan: &Plan, replay: Option<String>, body: Body);
+}
+
+/// Blocks one thread until another lets it go on. Each `sleep` is paired with one `rouse`.
+pub trait Bed: Default + Send + Sync {
+    fn sleep(&self);
+
+    fn rouse(&self);
+}

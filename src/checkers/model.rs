@@ -1,0 +1,221 @@
+//! How a model is explored, and running it.
+
+use alloc::{sync::Arc, vec::Vec};
+use core::{fmt, marker::PhantomData};
+use std::{env, eprintln, sync::mpsc, thread};
+
+use super::backend::Backend;
+use super::run::{self, REPLAY};
+use super::script::Fault;
+use super::timeline::Timeline;
+
+/// One execution's first thread.
+pub type Body = Arc<dyn Fn() + Send + Sync>;
+
+type Judge<T> = Arc<dyn Fn(&Timeline) -> T + Send + Sync>;
+
+/// What becomes of a caller's wait with a finite time-out, such as `sleep` or `wait_timeout`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TimedWaits {
+    /// It lasts only for as long as the schedule keeps its thread away, so it both succeeds and
+    /// runs out. This is the default.
+    RunOut,
+    /// It never runs out. One that nothing ends is a deadlock.
+    Patient,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Staging {
+    Whole,
+    Race,
+    HoldWorkers,
+}
+
+/// What a check explored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// How often the model ran.
+    pub executions: u64,
+    /// How many combinations of faults and choices loom searched. 0 under shuttle.
+    pub scripts: u64,
+    /// The bound on loom's search. `None` if it had none, and under shuttle.
+    pub preemptions: Option<usize>,
+}
+
+/// A model's settings. Each checker ignores those of the other.
+#[derive(Clone)]
+pub struct Plan {
+    pub(super) preemptions: Option<usize>,
+    pub(super) schedules: usize,
+    pub(super) seed: u64,
+    pub(super) faults: [u32; Fault::COUNT],
+    pub(super) timed_waits: TimedWaits,
+    pub(super) staging: Staging,
+    pub(super) allow_panics: bool,
+    pub(super) goals: Vec<(&'static str, Judge<bool>)>,
+    inspectors: Vec<Judge<()>>,
+}
+
+impl Plan {
+    /// Inspects a finished execution, and gives the goals that it reached.
+    pub(super) fn judge(&self, timeline: &Timeline) -> Vec<usize> {
+        self.inspectors.iter().for_each(|inspect| inspect(timeline));
+        let goals = 0..self.goals.len();
+        goals.filter(|&goal| self.goals[goal].1(timeline)).collect()
+    }
+}
+
+/// How a model is explored. No `LOOM_*` variable can cut a check short.
+#[must_use]
+pub struct Model<B>(Plan, PhantomData<B>);
+
+impl<B: Backend> Model<B> {
+    /// Three preemptions under loom, 1,000 schedules under shuttle, and one keep-alive expiry.
+    pub fn new() -> Self {
+        let plan = Plan {
+            preemptions: Some(3),
+            schedules: 1000,
+            seed: 0,
+            faults: [0; Fault::COUNT],
+            timed_waits: TimedWaits::RunOut,
+            staging: Staging::Whole,
+            allow_panics: false,
+            goals: Vec::new(),
+            inspectors: Vec::new(),
+        };
+        Self(plan, PhantomData).faults(Fault::KeepAliveExpiry, 1)
+    }
+
+    /// For loom: how often a thread that could go on is switched out. `None` is exhaustive.
+    pub fn preemptions(mut self, bound: Option<u8>) -> Self {
+        self.0.preemptions = bound.map(usize::from);
+        self
+    }
+
+    /// For shuttle: how many executions to run, shared among its PCT and random schedulers.
+    ///
+    /// # Panics
+    /// If `schedules` is 0.
+    pub fn schedules(mut self, schedules: usize) -> Self {
+        assert!(schedules > 0, "schedules is 0, so nothing would be checked");
+        self.0.schedules = schedules;
+        self
+    }
+
+    /// For shuttle: which schedules those are. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.0.seed = seed;
+        self
+    }
+
+    /// Lets `fault` strike up to `most` times in an execution, wherever it can.
+    pub fn faults(mut self, fault: Fault, most: u32) -> Self {
+        self.0.faults[fault as usize] = most;
+        self
+    }
+
+    /// What becomes of a caller's wait with a finite time-out.
+    pub fn timed_waits(mut self, timed_waits: TimedWaits) -> Self {
+        self.0.timed_waits = timed_waits;
+        self
+    }
+
+    /// Lets tasks and hooks `panic!`. By default that fails the model, so that the pool cannot
+    /// swallow a failed assertion. A payload that is not a message never does.
+    pub fn allow_panics(mut self) -> Self {
+        self.0.allow_panics = true;
+        self
+    }
+
+    /// Faults strike, and loom tries other schedules, only inside `race`. What comes before it
+    /// sets the scene, and what comes after it checks the outcome.
+    pub fn staged(mut self) -> Self {
+        self.0.staging = Staging::Race;
+        self
+    }
+
+    /// As [`staged`](Self::staged), and the threads of workers that are added in the race do not
+    /// run until it ends.
+    pub fn staged_with_new_workers_held(mut self) -> Self {
+        self.0.staging = Staging::HoldWorkers;
+        self
+    }
+
+    /// Fails the check unless `goal` holds of some execution. It shows that the model has the race
+    /// that it is meant to have.
+    pub fn reaches(
+        mut self,
+        name: &'static str,
+        goal: impl Fn(&Timeline) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.0.goals.push((name, Arc::new(goal)));
+        self
+    }
+
+    /// Shows `inspect` each execution once all its threads have ended. Its panic fails that
+    /// execution. It must use neither the pool nor the checker.
+    pub fn inspect(mut self, inspect: impl Fn(&Timeline) + Send + Sync + 'static) -> Self {
+        self.0.inspectors.push(Arc::new(inspect));
+        self
+    }
+
+    /// Runs `body` under each schedule and script.
+    ///
+    /// # Panics
+    /// If an execution panics or deadlocks, with its timeline and how to replay it. Its threads
+    /// are leaked. Also if a goal is not reached.
+    #[track_caller]
+    pub fn check(self, body: impl Fn() + Send + Sync + 'static) -> Report {
+        let body = Arc::new(move || {
+            run::begin::<B>();
+            run::or_fail(&body);
+            super::stage::rests();
+        });
+        match Self::verdict(self.0, body) {
+            Ok(report) => report,
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    fn verdict(plan: Plan, body: Body) -> run::Verdict {
+        let replay = env::var(REPLAY).ok();
+        let complete = replay.is_none();
+        if !complete {
+            eprintln!("{REPLAY} is set, so this is not a complete check");
+        }
+        let (sender, verdict) = mpsc::channel();
+        let name = thread::current().name().unwrap_or("model").into();
+        let explore = move || {
+            run::install(plan.clone(), sender);
+            run::or_fail(|| B::explore(&plan, replay, body));
+            run::conclude(complete);
+        };
+        let spawned = thread::Builder::new().name(name).spawn(explore);
+        spawned.expect("the checker needs a thread");
+        verdict.recv().expect("the checker gives a verdict")
+    }
+}
+
+impl<B: Backend> Default for Model<B> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("preemptions", &self.preemptions)
+            .field("schedules", &self.schedules)
+            .field("seed", &self.seed)
+            .field("faults", &self.faults)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<B> fmt::Debug for Model<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
