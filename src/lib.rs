@@ -14,10 +14,12 @@ mod checkers;
 mod closure;
 mod core;
 mod error;
+mod group;
 #[cfg(feature = "std")]
 mod names;
 pub mod platform;
 mod pool;
+mod scope;
 mod stats;
 #[cfg(feature = "std")]
 mod std_platform;
@@ -26,8 +28,10 @@ mod task;
 /// The names that depend on a [`Platform`](platform::Platform), for ports and for code that runs
 /// on several. The crate's root has them for the standard one.
 pub mod generic {
-    pub use crate::pool::{Builder, PoolHandle, ThreadPool};
-    pub use crate::task::{JoinHandle, interrupted, sleep};
+    pub use crate::group::{Group, Map};
+    pub use crate::pool::{Builder, PoolHandle, Submission, ThreadPool};
+    pub use crate::scope::{Scope, ScopedJoinHandle};
+    pub use crate::task::{JoinHandle, interrupted, on_interrupt, sleep};
 }
 
 pub use crate::core::{Growth, Outcome, Priority, RunState, TaskId, TaskInfo};
@@ -35,8 +39,10 @@ pub use crate::core::{Growth, Outcome, Priority, RunState, TaskId, TaskInfo};
 pub use checkers::loom;
 #[cfg(feature = "shuttle")]
 pub use checkers::shuttle;
-pub use error::{ConfigError, Interrupted, JoinError, RejectReason, Rejected, WaitError};
-pub use pool::WhenFull;
+pub use error::{
+    ConfigError, Interrupted, JoinError, RejectReason, Rejected, TaskError, WaitError,
+};
+pub use pool::{ShutdownOutcome, ShutdownReport, TaskBuilder, WhenFull};
 pub use stats::Stats;
 pub use task::Job;
 

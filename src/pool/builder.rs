@@ -3,11 +3,12 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{fmt, time::Duration};
 
-use super::submit::Policy;
+use super::policy::Policy;
 use super::{PoolHandle, ThreadPool, WhenFull};
 use crate::core::{Core, Growth, Hooks, MAX_WORKERS, Outcome, Settings, TaskInfo, TerminatedHook};
-use crate::error::ConfigError;
+use crate::error::{ConfigError, Rejected};
 use crate::platform::Platform;
+use crate::task::Job;
 
 /// Configures a pool.
 ///
@@ -21,7 +22,7 @@ pub struct Builder<P: Platform> {
     allow_core_timeout: bool,
     capacity: Option<usize>,
     growth: Option<Growth>,
-    policy: Policy,
+    pub(super) policy: Policy,
     hooks: Hooks<P>,
     on_terminated: Vec<TerminatedHook>,
     pub(crate) spawner: P::Spawner,
@@ -88,7 +89,33 @@ impl<P: Platform> Builder<P> {
 
     /// What becomes of a task for which there is no room. The default is [`WhenFull::Reject`].
     pub fn when_full(mut self, when_full: WhenFull) -> Self {
-        self.policy.when_full = when_full;
+        (self.policy.when_full, self.policy.handler) = (when_full, None);
+        self
+    }
+
+    /// Gives each task for which there is no room to `handler`, in place of a [`WhenFull`] policy.
+    ///
+    /// The handler is the submitter's own code: it runs on that thread with no lock held, and its
+    /// error or panic is the submission's. It may run the job, keep it, drop it, pass it to another
+    /// pool, or [`refuse`](Job::refuse) it. Handlers nest at most 32 deep, and then give `Full`.
+    ///
+    /// ```
+    /// use threadwell::ThreadPool;
+    ///
+    /// let overflow = ThreadPool::new(1);
+    /// let pool = ThreadPool::builder()
+    ///     .queue_capacity(0)
+    ///     .on_full(move |job| overflow.resubmit(job))
+    ///     .build()?;
+    /// assert_eq!(pool.submit(|| 42)?.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_full<F>(mut self, handler: F) -> Self
+    where
+        F: Fn(Job) -> Result<(), Rejected> + Send + Sync + 'static,
+    {
+        self.policy.when_full = WhenFull::Reject;
+        self.policy.handler = Some(Arc::new(handler));
         self
     }
 
@@ -197,6 +224,7 @@ impl<P: Platform> fmt::Debug for Builder<P> {
             .field("queue_capacity", &self.capacity)
             .field("growth", &self.growth)
             .field("when_full", &self.policy.when_full)
+            .field("on_full", &self.policy.handler.is_some())
             .finish_non_exhaustive()
     }
 }

@@ -4,12 +4,12 @@ use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, time::Duration};
 
 use super::builder::checked_sizes;
-use super::submit::Policy;
+use super::policy::Policy;
 use crate::core::{Core, RunState};
 use crate::error::{ConfigError, WaitError};
 use crate::platform::Platform;
 use crate::stats::Stats;
-use crate::task::Job;
+use crate::task::{Job, Origin};
 
 /// A way to use a pool from anywhere, its own tasks included. It does not keep the pool running.
 ///
@@ -88,7 +88,8 @@ impl<P: Platform> PoolHandle<P> {
     /// Refuses new tasks, interrupts the running ones, and gives back the queued ones in the order
     /// in which they would have run.
     pub fn shutdown_now(&self) -> Vec<Job> {
-        self.core.shutdown_now().map(Job::new).collect()
+        let queued = self.core.shutdown_now();
+        queued.map(|task| Job::new(task, Origin::Stopped)).collect()
     }
 
     /// Waits until the pool has terminated and all its threads have exited. The time-out does not

@@ -2,10 +2,23 @@
 
 mod builder;
 mod handle;
+#[cfg(feature = "metrics")]
+mod meters;
 mod owner;
+mod policy;
+mod submission;
 mod submit;
+mod task_builder;
+mod wind_down;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
+#[cfg(feature = "metrics")]
+pub(crate) use meters::Waiting;
 pub use owner::ThreadPool;
-pub use submit::WhenFull;
+pub use policy::WhenFull;
+pub use submission::Submission;
+pub(crate) use submit::{Dressed, Name};
+pub(crate) use task_builder::Options;
+pub use task_builder::TaskBuilder;
+pub use wind_down::{ShutdownOutcome, ShutdownReport};

@@ -1,39 +1,20 @@
-//! Submitting, and the policies for a full pool.
+//! Submitting.
 
-use core::time::Duration;
+use alloc::{borrow::Cow, sync::Arc};
 
-use super::PoolHandle;
+use super::{Options, PoolHandle, TaskBuilder};
 use crate::closure::Closure;
-use crate::core::{
-    Cause, Event, Label, Local, NoRoom, Priority, Refusal, Runner, Tally, Task, Ticket, Watch,
-    block_on,
-};
+use crate::core::{Label, Priority, Task, Ticket};
 use crate::error::Rejected;
 use crate::platform::Platform;
-use crate::task::{Job, JoinHandle, Labelled, Plain, observed};
+use crate::task::{Baggage, Job, JoinHandle, Labelled, Plain, Tether, observed};
 
-/// What becomes of a task when the queue is full and the pool is at max.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum WhenFull {
-    /// It comes back in the error.
-    #[default]
-    Reject,
-    /// The submitter waits for room. One of the pool's own workers runs the task instead.
-    Block,
-    /// The submitter runs it.
-    CallerRuns,
-    /// It is dropped, and its handle resolves as cancelled.
-    Discard,
-    /// The oldest waiting task of the lowest priority is dropped in its favour. With a capacity of
-    /// 0 no task waits, and the new one is refused.
-    DiscardOldest,
-}
+pub(crate) type Name = Option<Cow<'static, str>>;
 
-/// How a pool treats every submission.
-#[derive(Clone, Default)]
-pub(super) struct Policy {
-    pub(super) when_full: WhenFull,
-    pub(super) time_tasks: bool,
+/// A task with a label only if it has a use for one.
+pub(crate) enum Dressed<P: Platform, T> {
+    Bare(T),
+    Labelled(Labelled<P, T>),
 }
 
 impl<P: Platform> PoolHandle<P> {
@@ -43,11 +24,17 @@ impl<P: Platform> PoolHandle<P> {
     /// If the pool is full, is shut down, or cannot start a thread. The task is in the error.
     #[inline]
     pub fn execute(&self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        self.dispatch(self.wrap(Plain(task)), Priority::NORMAL)
+        self.dispatch(self.wrap(Plain(task), None), Priority::NORMAL)
             .map(drop)
     }
 
     /// Runs `task` on the pool, and gives a handle for its value or its panic.
+    ///
+    /// ```
+    /// let pool = threadwell::ThreadPool::new(2);
+    /// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`execute`](Self::execute).
@@ -57,106 +44,104 @@ impl<P: Platform> PoolHandle<P> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, handle) = observed::<P, F, T>(task);
-        let ticket = self.dispatch(self.wrap(task), Priority::NORMAL)?;
-        Ok(handle.bind(&self.core, ticket))
+        self.task().submit(task)
+    }
+
+    /// Submits a job that this pool or another gave back. It keeps its name and its handle, and
+    /// gets a new id, which the handle does not learn. So `join` never runs it inline, and `cancel`
+    /// keeps it from running but does not free its place in the queue.
+    ///
+    /// # Errors
+    /// As for [`execute`](Self::execute).
+    pub fn resubmit(&self, job: Job) -> Result<(), Rejected> {
+        self.task().resubmit(job)
+    }
+
+    /// Starts a submission with a name, a priority, or its own way to wait for room.
+    #[inline]
+    pub fn task(&self) -> TaskBuilder<&Self> {
+        TaskBuilder::new(self)
     }
 
     #[inline]
-    fn wrap<T: Task + 'static>(&self, task: T) -> Closure {
-        if self.policy.time_tasks {
-            let label = Label {
-                name: None,
-                submitted_at: Some(P::now()),
-            };
-            Closure::new::<P, _>(Labelled { label, task })
-        } else {
-            Closure::new::<P, _>(task)
+    pub(crate) fn wrap<T: Task + 'static>(&self, task: T, name: Name) -> Closure {
+        match self.label(task, name) {
+            Dressed::Bare(task) => Closure::new::<P, _>(task),
+            Dressed::Labelled(task) => Closure::new::<P, _>(task),
         }
     }
 
     #[inline]
-    fn dispatch(&self, task: Closure, priority: Priority) -> Result<Ticket, Rejected> {
-        let no_room = match self.policy.when_full {
-            WhenFull::DiscardOldest => NoRoom::Evict,
-            _ => NoRoom::Refuse,
-        };
-        self.core
-            .execute(task, priority, no_room)
-            .or_else(|refusal| self.apply_policy(refusal, priority))
-    }
-
-    #[cold]
-    fn apply_policy(&self, refusal: Refusal, priority: Priority) -> Result<Ticket, Rejected> {
-        let Refusal {
-            cause: Cause::Full,
+    pub(crate) fn label<T>(&self, task: T, name: Name) -> Dressed<P, T> {
+        let baggage = Baggage::<P>::of_this_thread();
+        #[cfg(feature = "metrics")]
+        let baggage = self.meter(baggage);
+        if name.is_none() && !self.policy.time_tasks && baggage.is_empty() {
+            return Dressed::Bare(task);
+        }
+        let submitted_at = self.policy.time_tasks.then(P::now);
+        Dressed::Labelled(Labelled {
+            label: Label { name, submitted_at },
+            baggage,
             task,
-        } = refusal
-        else {
-            return Err(self.reject(refusal));
-        };
-        let outcome = match self.policy.when_full {
-            WhenFull::Reject | WhenFull::DiscardOldest => Err(Refusal {
-                cause: Cause::Full,
-                task,
-            }),
-            WhenFull::Discard => Ok(self.core.tally(Tally::Discarded)),
-            WhenFull::Block | WhenFull::CallerRuns if self.core.is_worker_here() => {
-                self.run_inline(task)
-            }
-            WhenFull::Block => self.wait_for_room(task, priority, Duration::MAX),
-            WhenFull::CallerRuns => {
-                task.run(Runner::Caller);
-                Ok(self.core.tally(Tally::Diverted))
-            }
-        };
-        outcome.map_err(|refusal| self.reject(refusal))
-    }
-
-    /// G10: a worker that waited for room might wait for itself.
-    fn run_inline(&self, task: Closure) -> Result<Ticket, Refusal> {
-        if !P::with_local(Local::may_nest) {
-            return Err(Refusal {
-                cause: Cause::Full,
-                task,
-            });
-        }
-        let ticket = self.core.tally(Tally::Diverted);
-        P::with_local(|local| local.nested(|| self.core.run_inline(ticket, task)));
-        Ok(ticket)
-    }
-
-    fn wait_for_room(
-        &self,
-        task: Closure,
-        priority: Priority,
-        timeout: Duration,
-    ) -> Result<Ticket, Refusal> {
-        let mut watch = Watch::new(&self.core, Event::Room);
-        let mut waiting = Some(task);
-        let settled = block_on::<P, _>(timeout, |waker| {
-            watch.set_waker(waker);
-            match self
-                .core
-                .execute(waiting.take()?, priority, NoRoom::Watch(&mut watch))
-            {
-                Err(Refusal {
-                    cause: Cause::Full,
-                    task,
-                }) => waiting = Some(task),
-                settled => return Some(settled),
-            }
-            None
-        });
-        settled.unwrap_or_else(|| {
-            Err(Refusal {
-                cause: Cause::Full,
-                task: waiting.expect("the task still waits"),
-            })
         })
     }
 
-    fn reject(&self, Refusal { cause, task }: Refusal) -> Rejected {
-        Rejected::new(cause, Job::new((self.core.tally(Tally::Rejected), task)))
+    #[inline]
+    pub(crate) fn send(&self, task: Closure, options: &Options) -> Result<Ticket, Rejected> {
+        match options.wait {
+            None => self.dispatch(task, options.priority),
+            Some(timeout) => self
+                .admit(task, options.priority, timeout)
+                .map_err(|refusal| self.reject(refusal)),
+        }
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.core).addr()
+    }
+}
+
+impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
+    /// [`PoolHandle::execute`] with these options.
+    ///
+    /// # Errors
+    /// If the task is refused. It is in the error.
+    #[inline]
+    pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
+        let task = self.on.wrap(Plain(task), self.options.name.take());
+        self.on.send(task, &self.options).map(drop)
+    }
+
+    /// [`PoolHandle::submit`] with these options.
+    ///
+    /// # Errors
+    /// If the task is refused. It is in the error.
+    #[inline]
+    pub fn submit<T, F>(mut self, task: F) -> Result<JoinHandle<T, P>, Rejected>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (task, stub) = observed::<P, F, T, ()>(task, ());
+        let task = self.on.wrap(task, self.options.name.take());
+        let ticket = self.on.send(task, &self.options)?;
+        Ok(JoinHandle::new(stub.with_ticket(ticket), &self.on.core))
+    }
+
+    /// [`PoolHandle::resubmit`] with this priority and this wait. The job keeps its own name.
+    ///
+    /// # Errors
+    /// If the job is refused. It is in the error.
+    pub fn resubmit(self, job: Job) -> Result<(), Rejected> {
+        let Some(task) = job.into_task() else {
+            return Ok(());
+        };
+        let tether = Tether::of(&task);
+        let ticket = self.on.send(task, &self.options)?;
+        if let Some(tether) = tether {
+            tether.lender.queued(self.on.address(), ticket);
+        }
+        Ok(())
     }
 }

@@ -2,12 +2,23 @@
 //!
 //! The cell's lock comes after all of the pool's, and no foreign code runs under it either.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, vec::Vec};
 use core::{mem, task::Waker};
 
-use crate::core::{CancelBit, Key, Label, Runner, Task, Waiters};
+use crate::core::{CancelBit, Key, Waiters};
 use crate::error::JoinError;
-use crate::platform::{Guard, Lock, Platform, contain};
+use crate::platform::{Guard, Lock, Panic, Platform, contain};
+
+/// A scope or a group, which hears of a task's end without waiting on its handle.
+pub(crate) trait Listener: Send + Sync {
+    /// The task has a result now. Called once.
+    fn resolved(&self) {}
+
+    /// The task panicked, and its handle was dropped without asking.
+    fn unclaimed(&self, _panic: Panic) {}
+}
+
+impl Listener for () {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -39,10 +50,15 @@ struct State<F, T> {
     watchers: Option<Box<Waiters>>,
 }
 
-pub(super) struct Cell<P: Platform, F: Send, T: Send>(P::Lock<State<F, T>>);
+pub(super) struct Cell<P: Platform, F: Send, T: Send, L: Listener> {
+    state: P::Lock<State<F, T>>,
+    listener: L,
+}
 
 /// A cell as its handle sees it, with the closure's type forgotten.
-pub(super) trait Shared<T>: CancelBit {
+pub(super) trait Shared<T, L>: CancelBit {
+    fn listener(&self) -> &L;
+
     fn stage(&self) -> Stage;
 
     /// Takes the result if it is there, and otherwise leaves `waker`, if any, to be woken for it.
@@ -52,26 +68,54 @@ pub(super) trait Shared<T>: CancelBit {
     fn cancel(&self) -> bool;
 }
 
-impl<P: Platform, F: Send, T: Send> Cell<P, F, T> {
-    pub(super) fn new(body: F) -> Self {
-        let (stage, body) = (Stage::Waiting, Some(body));
-        Self(Lock::new(State {
-            stage,
-            body,
+impl<P: Platform, F: Send, T: Send, L: Listener> Cell<P, F, T, L> {
+    pub(super) fn new(body: F, listener: L) -> Self {
+        let state = Lock::new(State {
+            stage: Stage::Waiting,
+            body: Some(body),
             result: None,
             owner: None,
             watchers: None,
-        }))
+        });
+        Self { state, listener }
+    }
+
+    pub(super) fn commit(&self) {
+        self.state.lock().commit();
+    }
+
+    /// Takes the body in order to run it, unless the task was cancelled.
+    pub(super) fn begin(&self) -> Option<F> {
+        let mut state = self.state.lock();
+        state.commit();
+        state.body.take()
+    }
+
+    pub(super) fn end(&self, result: Result<T, JoinError>) {
+        let mut state = self.state.lock();
+        state.result = Some(result);
+        self.announce(state, Stage::Ran);
+    }
+
+    /// G7: a task that is dropped unrun resolves as cancelled.
+    pub(super) fn abandon(&self) {
+        let state = self.state.lock();
+        if state.stage != Stage::Cancelled {
+            self.announce(state, Stage::Cancelled);
+        }
     }
 
     /// Moves on to `stage`, and tells those who wait once the lock is released.
-    fn announce(mut state: Guard<'_, P, State<F, T>>, stage: Stage) {
+    fn announce(&self, mut state: Guard<'_, P, State<F, T>>, stage: Stage) {
         state.stage = stage;
         let owner = state.owner.take_if(|_| stage.is_resolved());
         let watchers: Option<Vec<_>> = state.watchers.as_mut().map(|all| all.drain().collect());
         let unrun = state.body.take_if(|_| stage == Stage::Cancelled);
         drop(state);
         contain::<P>(|| drop(unrun));
+        if stage.is_resolved() {
+            self.listener.resolved();
+        }
         if let Some(owner) = owner {
             contain::<P>(|| owner.wake());
         }
@@ -81,14 +125,18 @@ impl<P: Platform, F: Send, T: Send> Cell<P, F, T> {
     }
 }
 
-impl<P: Platform, F: Send, T: Send> Shared<T> for Cell<P, F, T> {
+impl<P: Platform, F: Send, T: Send, L: Listener> Shared<T, L> for Cell<P, F, T, L> {
+    fn listener(&self) -> &L {
+        &self.listener
+    }
+
     fn stage(&self) -> Stage {
-        self.0.lock().stage
+        self.state.lock().stage
     }
 
     fn poll(&self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
         let mut waker = waker.cloned();
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         match state.stage {
             Stage::Cancelled => Some(Err(JoinError::CANCELLED)),
             Stage::Ran => {
@@ -104,18 +152,18 @@ impl<P: Platform, F: Send, T: Send> Shared<T> for Cell<P, F, T> {
     }
 
     fn cancel(&self) -> bool {
-        let state = self.0.lock();
+        let state = self.state.lock();
         let stage = state.stage;
         match stage {
-            Stage::Waiting => Self::announce(state, Stage::Cancelled),
-            Stage::Committed => Self::announce(state, Stage::Interrupted),
+            Stage::Waiting => self.announce(state, Stage::Cancelled),
+            Stage::Committed => self.announce(state, Stage::Interrupted),
             Stage::Interrupted | Stage::Ran | Stage::Cancelled => {}
         }
         matches!(stage, Stage::Waiting | Stage::Cancelled)
     }
 }
 
-impl<P: Platform, F: Send, T: Send> CancelBit for Cell<P, F, T> {
+impl<P: Platform, F: Send, T: Send, L: Listener> CancelBit for Cell<P, F, T, L> {
     fn is_set(&self) -> bool {
         self.stage() == Stage::Interrupted
     }
@@ -123,7 +171,7 @@ impl<P: Platform, F: Send, T: Send> CancelBit for Cell<P, F, T> {
     fn subscribe(&self, key: &mut Option<Key>, waker: &Waker) {
         let waker = waker.clone();
         let replaced = self
-            .0
+            .state
             .lock()
             .watchers
             .get_or_insert_default()
@@ -133,7 +181,7 @@ impl<P: Platform, F: Send, T: Send> CancelBit for Cell<P, F, T> {
 
     fn unsubscribe(&self, key: Key) {
         let removed = self
-            .0
+            .state
             .lock()
             .watchers
             .as_mut()
@@ -150,60 +198,13 @@ impl<F, T> State<F, T> {
     }
 }
 
-impl<P: Platform, F: Send, T: Send> Drop for Cell<P, F, T> {
+impl<P: Platform, F: Send, T: Send, L: Listener> Drop for Cell<P, F, T, L> {
     fn drop(&mut self) {
         // G9: a result that nobody wanted may panic as it is dropped.
-        let unwanted = self.0.get_mut().result.take();
-        contain::<P>(|| drop(unwanted));
-    }
-}
-
-/// A cell as the pool holds it. `None` once it has run.
-pub(super) struct Observed<P: Platform, F: Send, T: Send>(pub(super) Option<Arc<Cell<P, F, T>>>);
-
-impl<P, F, T> Task for Observed<P, F, T>
-where
-    P: Platform,
-    F: FnOnce() -> T + Send + 'static,
-    T: Send + 'static,
-{
-    const CANCELLABLE: bool = true;
-
-    fn commit(&self) {
-        if let Some(cell) = &self.0 {
-            cell.0.lock().commit();
-        }
-    }
-
-    fn run(mut self, label: &Label, runner: Runner<'_>) {
-        let Some(cell) = self.0.take() else { return };
-        let mut state = cell.0.lock();
-        state.commit();
-        let mut body = state.body.take();
-        drop(state);
-        if body.is_none() {
-            return;
-        }
-        let mut value = None;
-        let mut call = || value = body.take().map(|body| body());
-        let panic = P::with_local(|local| {
-            local.with_cancel_bit(Some(cell.clone()), || match runner {
-                Runner::Caller => P::catch_panic(call).err(),
-                Runner::Pool(host) => host.run_observed(label, &mut call),
-            })
+        let unwanted = self.state.get_mut().result.take();
+        contain::<P>(|| match unwanted {
+            Some(Err(panicked)) => self.listener.unclaimed(panicked.into_panic()),
+            value => drop(value),
         });
-        let result = panic.map(JoinError::panicked).map(Err).or(value.map(Ok));
-        let mut state = cell.0.lock();
-        state.result = result;
-        Cell::<P, F, T>::announce(state, Stage::Ran);
-    }
-}
-
-impl<P: Platform, F: Send, T: Send> Drop for Observed<P, F, T> {
-    fn drop(&mut self) {
-        // G7: a task that is dropped unrun resolves as cancelled.
-        if let Some(cell) = &self.0 {
-            Cell::<P, F, T>::announce(cell.0.lock(), Stage::Cancelled);
-        }
     }
 }

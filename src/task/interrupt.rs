@@ -1,6 +1,6 @@
 //! How a task learns that it should stop.
 
-use core::time::Duration;
+use core::{task::Waker, time::Duration};
 
 use crate::core::{Event, Local, Watch, block_on};
 use crate::error::Interrupted;
@@ -17,20 +17,31 @@ pub fn interrupted<P: Platform>() -> bool {
 /// # Errors
 /// As soon as the task that calls this is [`interrupted`].
 pub fn sleep<P: Platform>(duration: Duration) -> Result<(), Interrupted> {
+    let woken = listen::<P, _>(|subscribe| {
+        block_on::<P, _>(duration, |waker| {
+            subscribe(waker);
+            interrupted::<P>().then_some(Interrupted)
+        })
+    });
+    woken.map_or(Ok(()), Err)
+}
+
+/// Lends `f` a way to have a waker woken by this task's next interrupt, and by nothing else. An
+/// earlier interrupt wakes nobody, so `f` must look at [`interrupted`] after it has subscribed.
+pub(super) fn listen<P: Platform, R>(f: impl FnOnce(&mut dyn FnMut(&Waker)) -> R) -> R {
     let (core, bit) = P::with_local(|local| (local.running_for(), local.cancel_bit()));
     let mut stop = core.as_deref().map(|core| Watch::new(core, Event::Stop));
     let mut key = None;
-    let woken = block_on::<P, _>(duration, |waker| {
+    let result = f(&mut |waker| {
         if let Some(stop) = &mut stop {
             stop.subscribe(waker);
         }
         if let Some(bit) = &bit {
             bit.subscribe(&mut key, waker);
         }
-        interrupted::<P>().then_some(Interrupted)
     });
     if let Some((bit, key)) = bit.zip(key) {
         bit.unsubscribe(key);
     }
-    woken.map_or(Ok(()), Err)
+    result
 }

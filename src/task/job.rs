@@ -5,24 +5,33 @@ use core::fmt;
 
 use sync_wrapper::SyncWrapper;
 
+use super::loan::{Claim, Origin};
 use crate::closure::Closure;
-use crate::core::{Entry, Runner, TaskId};
+use crate::core::{Cause, Entry, Runner, TaskId};
+use crate::error::Rejected;
 
-/// A task that was refused, or that `shutdown_now` returned. If it has a handle, running or
-/// dropping the job resolves that.
+/// A task that was refused, given to an `on_full` handler, or returned by `shutdown_now`. If it has
+/// a handle, running or dropping the job resolves that.
+///
+/// A job may outlive its task: the task can still be cancelled, and a
+/// [scope](crate::generic::Scope) takes its tasks back as it ends. Such a job does nothing.
 pub struct Job {
     id: TaskId,
     name: Option<Cow<'static, str>>,
-    task: SyncWrapper<Closure>,
+    task: SyncWrapper<Claim>,
 }
 
 impl Job {
-    pub(crate) fn new((ticket, task): Entry) -> Self {
+    pub(crate) fn new((ticket, task): Entry, origin: Origin) -> Self {
         Self {
             id: ticket.id,
             name: task.label().name.clone(),
-            task: SyncWrapper::new(task),
+            task: SyncWrapper::new(Claim::new(task, origin)),
         }
+    }
+
+    pub(crate) fn into_task(self) -> Option<Closure> {
+        self.task.into_inner().redeem()
     }
 
     /// The id that the task's handle has too.
@@ -40,7 +49,18 @@ impl Job {
     /// # Panics
     /// If a task from `execute` does. The panic of a task from `submit` goes to its handle.
     pub fn run(self) {
-        self.task.into_inner().run(Runner::Caller);
+        if let Some(task) = self.into_task() {
+            task.run(Runner::Caller);
+        }
+    }
+
+    /// The error with which an [`on_full`](crate::generic::Builder::on_full) handler gives the task
+    /// back to its submitter. The reason is [`Full`](crate::RejectReason::Full).
+    pub fn refuse(self) -> Rejected {
+        let task = self.task.into_inner().redeem();
+        let claim = task.map_or(Claim::Void, |task| Claim::new(task, Origin::Refused));
+        let task = SyncWrapper::new(claim);
+        Rejected::new(Cause::Full, Self { task, ..self })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The task that `execute` makes, and the wrapper that labels any task.
+//! The task that `execute` makes.
 
 use crate::core::{Label, Runner, Task};
 
@@ -15,27 +15,5 @@ impl<F: FnOnce() + Send> Task for Plain<F> {
                 host.run_unobserved(label, &mut || body.take().map_or((), |body| body()));
             }
         }
-    }
-}
-
-/// Only tasks with something to say pay for a label.
-pub(crate) struct Labelled<T> {
-    pub(crate) label: Label,
-    pub(crate) task: T,
-}
-
-impl<T: Task> Task for Labelled<T> {
-    const CANCELLABLE: bool = T::CANCELLABLE;
-
-    fn commit(&self) {
-        self.task.commit();
-    }
-
-    fn label(&self) -> &Label {
-        &self.label
-    }
-
-    fn run(self, _: &Label, runner: Runner<'_>) {
-        self.task.run(&self.label, runner);
     }
 }

@@ -1,0 +1,98 @@
+//! Reporting to the `metrics` facade.
+
+use alloc::{string::String, sync::Arc};
+
+use metrics::{Counter, Gauge, counter, gauge, histogram};
+
+use super::{Builder, PoolHandle};
+use crate::platform::{Foreign, Platform};
+use crate::task::Baggage;
+
+/// The series that no hook can keep.
+pub(super) struct Meters {
+    pub(super) rejected: Counter,
+    dropped: Counter,
+    waiting: Gauge,
+}
+
+/// Counts one task as waiting until it begins or is dropped.
+pub(crate) struct Waiting(Option<Arc<Meters>>);
+
+impl Waiting {
+    pub(crate) fn begin(mut self) {
+        if let Some(meters) = self.0.take() {
+            meters.waiting.decrement(1);
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if let Some(meters) = &self.0 {
+            meters.waiting.decrement(1);
+            meters.dropped.increment(1);
+        }
+    }
+}
+
+impl<P: Platform> PoolHandle<P> {
+    #[inline]
+    pub(super) fn meter(&self, mut baggage: Baggage<P>) -> Baggage<P> {
+        if let Some(meters) = &self.policy.meters {
+            meters.waiting.increment(1);
+            baggage.waiting = Some(Foreign::new(Waiting(Some(meters.clone()))));
+        }
+        baggage
+    }
+}
+
+impl<P: Platform> Builder<P> {
+    /// Reports to the [`metrics`] recorder that is installed now, with `name` as the label `pool`.
+    /// It turns on [`time_tasks`](Self::time_tasks). Needs the feature `metrics`.
+    ///
+    /// | Series | Kind | Counts |
+    /// |---|---|---|
+    /// | `threadwell_threads` | gauge | workers' threads |
+    /// | `threadwell_tasks_waiting` | gauge | tasks that have neither begun nor been dropped |
+    /// | `threadwell_tasks_running` | gauge | tasks that the pool is running |
+    /// | `threadwell_tasks_completed_total` | counter | tasks that the pool has run |
+    /// | `threadwell_tasks_panicked_total` | counter | those of them that panicked |
+    /// | `threadwell_tasks_rejected_total` | counter | submissions that gave an error |
+    /// | `threadwell_tasks_dropped_total` | counter | tasks dropped unrun, for any reason |
+    /// | `threadwell_queue_wait_seconds` | histogram | time from submission to start |
+    /// | `threadwell_run_time_seconds` | histogram | time in a task's body |
+    pub fn metrics(mut self, name: impl Into<String>) -> Self {
+        let labels = [("pool", name.into())];
+        self.policy.meters = Some(Arc::new(Meters {
+            rejected: counter!("threadwell_tasks_rejected_total", &labels),
+            dropped: counter!("threadwell_tasks_dropped_total", &labels),
+            waiting: gauge!("threadwell_tasks_waiting", &labels),
+        }));
+        let threads = gauge!("threadwell_threads", &labels);
+        let running = gauge!("threadwell_tasks_running", &labels);
+        let completed = counter!("threadwell_tasks_completed_total", &labels);
+        let panicked = counter!("threadwell_tasks_panicked_total", &labels);
+        let queue_wait = histogram!("threadwell_queue_wait_seconds", &labels);
+        let run_time = histogram!("threadwell_run_time_seconds", &labels);
+        let (started, begun) = (threads.clone(), running.clone());
+        self.time_tasks(true)
+            .on_thread_start(move || started.increment(1))
+            .on_thread_stop(move || threads.decrement(1))
+            .before_task(move |task| {
+                begun.increment(1);
+                if let Some(time) = task.queue_wait() {
+                    queue_wait.record(time);
+                }
+            })
+            .after_task(move |outcome| {
+                running.decrement(1);
+                completed.increment(1);
+                if outcome.panicked() {
+                    panicked.increment(1);
+                }
+                if let Some(time) = outcome.run_time() {
+                    run_time.record(time);
+                }
+            })
+    }
+}
