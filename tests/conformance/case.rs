@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::observation::Observation;
 use crate::step::{Action, Call, Step, WrittenStep};
@@ -98,6 +99,7 @@ impl Case {
         )?;
         let case: WrittenCase = from_json(text)?;
         case.check_header()?;
+        check_no_null("", &from_json(text)?)?;
 
         let mut names = Names::default();
         let mut steps = Vec::new();
@@ -230,6 +232,22 @@ fn check_java(step: &Step, difference: Option<&Difference>) -> Result<(), String
             format!("java.{field}: `expect` must state another value for it"),
         )
     })
+}
+
+/// serde reads null as an absent field, which would switch an expectation off without a word.
+fn check_no_null(path: &str, json: &Value) -> Result<(), String> {
+    match json {
+        Value::Null => ensure(
+            path.ends_with(".capacity"),
+            format!("{}: is null", path.trim_start_matches('.')),
+        ),
+        Value::Array(items) => (items.iter().enumerate())
+            .try_for_each(|(index, item)| check_no_null(&format!("{path}[{index}]"), item)),
+        Value::Object(fields) => fields
+            .iter()
+            .try_for_each(|(name, field)| check_no_null(&format!("{path}.{name}"), field)),
+        _ => Ok(()),
+    }
 }
 
 fn check_guarantee(field: &str, name: &str) -> Result<(), String> {

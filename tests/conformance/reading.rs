@@ -64,6 +64,7 @@ fn a_malformed_case_names_its_file_and_field() {
         ("submit", "execute", "steps[3].task: `a` has no handle"),
         ("false", r#""no""#, "steps[3].expect.result: expected a known result"),
         (r#""queued": 0"#, r#""queue": 0"#, "steps[3].expect.queue: unknown field"),
+        ("false", "null", "steps[3].expect.result: is null"),
         ("waiting", "asleep", "steps[3].expect.tasks.b: unknown variant"),
         (r#"{"b":"#, r#"{"z":"#, "steps[3].expect.tasks: no step so far has introduced `z`"),
         (r#""queued": 1"#, r#""queued": 0"#, "steps[3].java.queued: `expect` must"),
