@@ -173,3 +173,17 @@ fn worker_is_not_free_nor_the_handle_resolved_until_the_after_hook_ends() {
     assert_eq!(outcome(task).unwrap(), 7);
     assert_eq!(pool.stats().completed, 1);
 }
+
+#[test]
+fn hand_off_waits_for_a_worker_that_is_being_prestarted() {
+    let spawn = Gate::default();
+    let builder = sized(2, 2).queue_capacity(0);
+    let pool = Os::default().build_scripted(builder, hold(1, &spawn, || Ok(())));
+    let gate = occupy(&pool, 1);
+    let prestarting = background(&pool, |pool| pool.prestart());
+    spawn.await_arrivals(1);
+    let submitter = background(&pool, |pool| run(pool, || 7)).blocked();
+    spawn.open();
+    assert_eq!((prestarting.finish(), submitter.finish()), (1, 7));
+    gate.open();
+}

@@ -164,3 +164,19 @@ fn task_that_takes_its_threads_park_token_still_sees_its_interrupt() {
     gate.open();
     assert!(outcome(task.unwrap()).unwrap());
 }
+
+#[test]
+fn hooks_are_outside_the_task_and_see_no_interrupt() {
+    let (log, gate) = (Log::new(), Gate::default());
+    let record = log.recorder();
+    let pool = with_hooks(sized(1, 1), move |name| record((name, interrupted())));
+    let pool = pool.build().unwrap();
+    let task = pool.submit(gate.task()).unwrap();
+    gate.await_arrivals(1);
+    task.cancel();
+    pool.shutdown_now();
+    gate.open();
+    terminate(&pool);
+    let hooks = ["start", "before", "after", "stop", "terminated"];
+    assert_eq!(log.entries(), hooks.map(|name| (name, false)));
+}

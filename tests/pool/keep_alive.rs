@@ -117,3 +117,20 @@ fn submissions_aimed_at_the_moment_of_expiry_all_run() {
         }
     }
 }
+
+#[test]
+fn worker_that_went_idle_within_core_size_expires_once_it_is_surplus() {
+    let (spawn, long) = (Gate::default(), Gate::default());
+    let builder = sized(1, 2).keep_alive(Duration::from_millis(1));
+    let pool = Os::default().build_scripted(builder, hold(1, &spawn, || Ok(())));
+    let (short, task) = (occupy(&pool, 1), long.task());
+    let submitter = background(&pool, |pool| pool.execute(task));
+    spawn.await_arrivals(1);
+    short.open();
+    settle(&pool);
+    spawn.open();
+    submitter.finish().unwrap();
+    await_threads(&pool, 1);
+    assert_eq!(pool.stats().active, 1);
+    long.open();
+}

@@ -148,6 +148,20 @@ fn discard_oldest_does_not_mistake_a_cancelled_task_for_the_oldest() {
 }
 
 #[test]
+fn discard_oldest_spares_a_task_that_an_idle_worker_will_take() {
+    let (starting, log) = (Gate::default(), Log::new());
+    let builder = single(1, WhenFull::DiscardOldest).on_thread_start(starting.task());
+    let pool = builder.build().unwrap();
+    pool.prestart();
+    for id in 0..3 {
+        pool.execute(log.task(id)).unwrap();
+    }
+    starting.open();
+    settle(&pool);
+    assert_eq!(log.entries(), [0, 2]);
+}
+
+#[test]
 fn discard_oldest_with_nothing_to_evict_refuses() {
     let (pool, gate) = busy(0, WhenFull::DiscardOldest);
     assert_eq!(refusal(pool.execute(|| ())), Some(RejectReason::Full));

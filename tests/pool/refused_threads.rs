@@ -8,18 +8,6 @@ use threadwell::{Growth, RejectReason, RunState, WhenFull};
 
 use crate::support::*;
 
-/// Holds the first spawn at `gate` and then ends it with `verdict`.
-fn hold_first(
-    gate: &Gate,
-    verdict: fn() -> io::Result<()>,
-) -> impl Fn(usize) -> io::Result<()> + use<> {
-    let gate = gate.clone();
-    move |attempt| match attempt {
-        0 => gate.then(verdict)(),
-        _ => Ok(()),
-    }
-}
-
 #[test]
 fn refused_first_thread_returns_the_task_under_every_policy() {
     for policy in POLICIES {
@@ -109,7 +97,7 @@ fn submitter_behind_a_failing_spawn_starts_its_own_thread() {
     for (core, growth) in [(1, Growth::ThreadsFirst), (0, Growth::QueueFirst)] {
         let (os, spawn, ledger) = (Os::default(), Gate::default(), Ledger::default());
         let builder = sized(core, 1).growth(growth);
-        let pool = os.build_scripted(builder, hold_first(&spawn, out_of_threads));
+        let pool = os.build_scripted(builder, hold(0, &spawn, out_of_threads));
         let task = ledger.task();
         let first = background(&pool, |pool| refusal(pool.execute(task)));
         spawn.await_arrivals(1);
@@ -128,7 +116,7 @@ fn submitter_behind_a_failing_spawn_starts_its_own_thread() {
 #[test]
 fn submitters_behind_a_failing_spawn_all_get_their_tasks_back() {
     let (os, spawn, ledger) = (Os::default(), Gate::default(), Ledger::default());
-    let pool = os.build_scripted(sized(1, 1), hold_first(&spawn, out_of_threads));
+    let pool = os.build_scripted(sized(1, 1), hold(0, &spawn, out_of_threads));
     os.refuse();
     let submitters = [(); 3]
         .map(|()| ledger.task())
@@ -144,7 +132,7 @@ fn submitters_behind_a_failing_spawn_all_get_their_tasks_back() {
 #[test]
 fn submitter_behind_a_slow_spawn_shares_its_thread() {
     let (os, spawn) = (Os::default(), Gate::default());
-    let pool = os.build_scripted(sized(1, 1), hold_first(&spawn, || Ok(())));
+    let pool = os.build_scripted(sized(1, 1), hold(0, &spawn, || Ok(())));
     let submitters = [1, 2].map(|id| background(&pool, move |pool| run(pool, move || id)));
     let submitters = submitters.map(Background::blocked);
     spawn.open();
@@ -157,7 +145,7 @@ fn shutdown_and_stats_do_not_wait_for_a_spawn_in_flight() {
     for shut_down in SHUTDOWNS {
         for verdict in [|| Ok(()), out_of_threads] {
             let (os, spawn, ledger) = (Os::default(), Gate::default(), Ledger::default());
-            let pool = os.build_scripted(sized(1, 1), hold_first(&spawn, verdict));
+            let pool = os.build_scripted(sized(1, 1), hold(0, &spawn, verdict));
             let task = ledger.task();
             let submitter = background(&pool, |pool| pool.execute(task).is_ok());
             spawn.await_arrivals(1);
@@ -302,4 +290,18 @@ fn thread_that_dies_before_its_worker_begins_strands_nothing() {
         Err(rejected) => assert_eq!(rejected.reason(), RejectReason::NoThread),
     }
     terminate(&pool);
+}
+
+#[test]
+fn pool_catches_up_with_its_backlog_once_threads_can_be_had_again() {
+    let os = Os::default();
+    let pool = os.build(sized(1, 4));
+    let gate = occupy(&pool, 1);
+    os.refuse();
+    pool.execute(gate.task()).unwrap();
+    pool.execute(gate.task()).unwrap();
+    os.allow();
+    pool.execute(gate.task()).unwrap();
+    gate.await_arrivals(4);
+    gate.open();
 }

@@ -54,18 +54,23 @@ fn idle_workers_hear_of_each_setter_that_makes_them_surplus() {
 
 #[test]
 fn lowering_max_retires_busy_workers_as_they_finish() {
-    let (pool, next) = (ThreadPool::new(3), Gate::default());
-    let gate = occupy(&pool, 3);
-    for _ in 0..3 {
-        pool.execute(next.task()).unwrap();
+    let pool = ThreadPool::new(3);
+    let (first, second, third) = (occupy(&pool, 3), Gate::default(), Gate::default());
+    for gate in [&second, &third] {
+        for _ in 0..3 {
+            pool.execute(gate.task()).unwrap();
+        }
     }
+    // The workers are in the middle of a backlog when the setting changes.
+    first.open();
+    second.await_arrivals(3);
     pool.resize(1, 1).unwrap();
     assert_eq!(pool.stats().threads, 3);
-    gate.open();
+    second.open();
     await_threads(&pool, 1);
-    next.open();
+    third.open();
     settle(&pool);
-    assert_eq!(pool.stats().completed, 6);
+    assert_eq!(pool.stats().completed, 9);
 }
 
 #[test]

@@ -120,15 +120,15 @@ fn destructor_on_any_other_thread_may_use_and_drop_a_pool() {
 
 #[test]
 fn threads_do_not_pile_up_behind_one_that_is_slow_to_exit() {
-    let (os, (release, destructor)) = (Os::default(), std::sync::mpsc::channel::<()>());
+    let (os, destructor) = (Os::default(), Gate::default());
     let pool = os.build(sized(1, 1));
-    // Not a gate, whose own time-out would end the pile-up.
-    run(&pool, || at_thread_exit(move || _ = destructor.recv()));
+    let slow = destructor.task();
+    run(&pool, || at_thread_exit(slow));
     for _ in 0..40 {
         pool.execute(fail).unwrap();
     }
     settle(&pool);
     // One thread may be held up in joining the slow one.
     eventually("the other threads have exited", || os.exited.get() >= 38);
-    drop(release);
+    destructor.open();
 }

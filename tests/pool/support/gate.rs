@@ -3,6 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use threadwell::PoolHandle;
 
@@ -25,7 +26,9 @@ impl Gate {
 
     pub fn pass(&self) {
         self.update(|state| state.arrivals += 1);
-        self.wait("the gate never opened", |state| state.open);
+        // Outlasts the test's own waits, which a task that gave up might otherwise satisfy.
+        let opened = self.wait(4 * PATIENCE, |state| state.open);
+        assert!(opened, "the gate never opened");
     }
 
     /// A task or hook that waits at this gate.
@@ -48,7 +51,8 @@ impl Gate {
 
     #[track_caller]
     pub fn await_arrivals(&self, count: usize) {
-        self.wait("too few reached the gate", |state| state.arrivals >= count);
+        let arrived = self.wait(PATIENCE, |state| state.arrivals >= count);
+        assert!(arrived, "fewer than {count} reached the gate");
     }
 
     fn update(&self, change: impl FnOnce(&mut GateState)) {
@@ -56,12 +60,10 @@ impl Gate {
         self.0.1.notify_all();
     }
 
-    #[track_caller]
-    fn wait(&self, complaint: &str, done: impl Fn(&GateState) -> bool) {
+    fn wait(&self, timeout: Duration, done: impl Fn(&GateState) -> bool) -> bool {
         let (state, changed) = &*self.0;
-        let wait = changed.wait_timeout_while(state.lock().unwrap(), PATIENCE, |s| !done(s));
-        let timed_out = wait.unwrap().1.timed_out();
-        assert!(!timed_out, "{complaint}");
+        let wait = changed.wait_timeout_while(state.lock().unwrap(), timeout, |s| !done(s));
+        !wait.unwrap().1.timed_out()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use threadwell::{Builder, ThreadPool};
 
-use super::{Counter, at_thread_exit};
+use super::{Counter, Gate, at_thread_exit};
 
 /// Stands between a pool and the operating system: counts its threads, and refuses them on demand.
 #[derive(Clone, Default)]
@@ -56,4 +56,20 @@ impl Os {
 
 pub fn out_of_threads<T>() -> io::Result<T> {
     Err(io::Error::new(io::ErrorKind::WouldBlock, "out of threads"))
+}
+
+/// A script that holds one attempt at `gate` and then ends it with `verdict`.
+pub fn hold(
+    held: usize,
+    gate: &Gate,
+    verdict: fn() -> io::Result<()>,
+) -> impl Fn(usize) -> io::Result<()> + use<> {
+    let gate = gate.clone();
+    move |attempt| {
+        if attempt == held {
+            gate.then(verdict)()
+        } else {
+            Ok(())
+        }
+    }
 }
