@@ -1,0 +1,270 @@
+//! The pool as a sequential program, with lists where the real one has threads and locks.
+
+mod admission;
+mod rest;
+
+use std::{collections::VecDeque, fmt, mem, time::Duration};
+
+use threadwell::RunState;
+
+use super::ops::{Call, Ending, Goal, Op, Order, Returned, Settings, TaskNo};
+use super::view::{Joined, Life, Reply, View};
+use admission::Submitter;
+
+#[derive(Clone)]
+pub(crate) struct Model {
+    pub(super) settings: Settings,
+    pub(super) view: View,
+    /// The last operation with its picks resolved, unless it had nothing to apply to.
+    pub(super) last_op: Option<Op>,
+    now: Duration,
+    refusing_threads: bool,
+    calls: Vec<Call>,
+    queue: VecDeque<TaskNo>,
+    blocked: Vec<TaskNo>,
+    /// The workers that have a task.
+    busy: Vec<Busy>,
+    /// When each idle worker went idle, earliest first.
+    idle: VecDeque<Duration>,
+    /// The workers that are about to look for a task: new ones, and those just done with one.
+    looking: usize,
+    /// Threads that have been started and have yet to run.
+    unborn: usize,
+    /// Each watcher's goal and deadline.
+    watchers: Vec<(Goal, Duration)>,
+}
+
+#[derive(Clone, Copy)]
+struct Busy {
+    task: TaskNo,
+    interrupted: bool,
+    asleep_until: Option<Duration>,
+}
+
+impl Model {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            view: View::default(),
+            last_op: None,
+            now: Duration::ZERO,
+            refusing_threads: false,
+            calls: Vec::new(),
+            queue: VecDeque::new(),
+            blocked: Vec::new(),
+            busy: Vec::new(),
+            idle: VecDeque::new(),
+            looking: 0,
+            unborn: 0,
+            watchers: Vec::new(),
+        }
+    }
+
+    pub(super) fn step(&mut self, op: Op) -> Option<Op> {
+        // An operation with nothing to apply to is skipped whole, settling included.
+        let mut next = self.clone();
+        let when_full = self.settings.when_full;
+        if !op.can_rush_in(when_full) {
+            next.settle();
+        }
+        self.last_op = next.resolve(op);
+        if let Some(op) = self.last_op {
+            next.last_op = Some(op);
+            next.view.pool.reply = next.perform(op);
+            if !op.rushes_on(when_full) {
+                next.settle();
+            }
+            next.count();
+            *self = next;
+        }
+        self.last_op
+    }
+
+    fn resolve(&self, op: Op) -> Option<Op> {
+        let pick = |n: usize, among: Vec<TaskNo>| among.get(n.checked_rem(among.len())?).copied();
+        Some(match op {
+            Op::Cancel(n, pace) => {
+                // The latest few, which are the likeliest to be unfinished.
+                let all = (0..self.calls.len()).rev();
+                let latest = all.filter(|&task| self.has_handle(task)).take(4);
+                Op::Cancel(pick(n, latest.collect())?, pace)
+            }
+            Op::Tell(n, mut order) => {
+                if let Order::Join(other) = &mut order {
+                    let queued = self.queue.iter().copied();
+                    *other = pick(*other, queued.filter(|&t| self.has_handle(t)).collect())?;
+                }
+                let awake = self.busy.iter().filter(|busy| busy.asleep_until.is_none());
+                Op::Tell(pick(n, awake.map(|busy| busy.task).collect())?, order)
+            }
+            // Nothing tells a blocked submitter that threads can be had again, so whether it finds
+            // out depends on wake-ups that the pool is free to make or not.
+            Op::RefuseThreads(false) if !self.blocked.is_empty() => return None,
+            op => op,
+        })
+    }
+
+    fn perform(&mut self, op: Op) -> Reply {
+        match op {
+            Op::Submit(call, _) => self.submit(call, Submitter::Outsider),
+            Op::Cancel(task, _) => return Reply::Cancelled(self.cancel(task)),
+            Op::Tell(task, order) => self.obey(task, order),
+            Op::Advance(by) => self.now += by,
+            Op::Prestart => return Reply::Prestarted(self.prestart()),
+            Op::Resize(core, max) if max == 0 || core > max => return Reply::Resized(false),
+            Op::Resize(core, max) => {
+                self.configure(|settings| (settings.core, settings.max) = (core, max));
+                return Reply::Resized(true);
+            }
+            Op::SetKeepAlive(time) => self.configure(|settings| settings.keep_alive = time),
+            Op::SetCoreTimeout(allow) => self.configure(|settings| settings.core_timeout = allow),
+            Op::SetCapacity(bound) => self.configure(|settings| settings.capacity = bound),
+            Op::RefuseThreads(refuse) => self.refusing_threads = refuse,
+            Op::WakeSpuriously => {}
+            Op::Watch(goal, timeout) => {
+                self.watchers.push((goal, self.now.saturating_add(timeout)));
+                self.view.pool.waits.push(None);
+            }
+            Op::Shutdown => self.advance(RunState::Shutdown),
+            Op::ShutdownNow(returned) => return Reply::Returned(self.stop(returned)),
+        }
+        Reply::Nothing
+    }
+
+    fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
+        change(&mut self.settings);
+        self.grow_for_backlog();
+    }
+
+    fn advance(&mut self, state: RunState) {
+        self.view.pool.state = self.view.pool.state.max(state);
+    }
+
+    fn stop(&mut self, returned: Returned) -> Vec<TaskNo> {
+        self.advance(RunState::Stop);
+        self.busy.iter_mut().for_each(|b| b.interrupted = true);
+        let tasks = Vec::from(mem::take(&mut self.queue));
+        for &task in &tasks {
+            match returned {
+                Returned::Run => self.end(task, Ending::Return),
+                Returned::Drop => self.drop_unrun(task),
+            }
+        }
+        tasks
+    }
+
+    fn cancel(&mut self, task: TaskNo) -> bool {
+        if self.view.tasks[task].life == Life::Waiting {
+            self.queue.retain(|&other| other != task);
+            // It may be the first task of a thread that has yet to run.
+            self.free_worker_of(task);
+            self.drop_unrun(task);
+        } else if let Some(busy) = self.worker_of(task) {
+            busy.interrupted = true;
+        }
+        self.view.tasks[task].life == Life::Dropped
+    }
+
+    fn obey(&mut self, task: TaskNo, order: Order) {
+        match order {
+            Order::End(ending) => {
+                self.end_counted(task, ending);
+                let ends_thread = ending == Ending::Panic && self.calls[task] == Call::Execute;
+                let has_work = self.view.pool.state == RunState::Running || !self.queue.is_empty();
+                let needed = has_work && self.workers() <= self.settings.max;
+                // G3: a worker that cannot be replaced stays.
+                if ends_thread && needed && !self.refusing_threads {
+                    self.unborn += 1;
+                    self.view.pool.hooks.thread_stop += 1;
+                }
+                self.free_worker_of(task);
+            }
+            Order::Sleep(time) => {
+                let until = self.now.saturating_add(time);
+                self.worker_of(task).expect("it runs").asleep_until = Some(until);
+                self.view.tasks[task].slept = None;
+            }
+            Order::Submit(call) => self.submit(call, Submitter::Worker),
+            Order::Join(other) => {
+                self.queue.retain(|&queued| queued != other);
+                self.run_inline(other);
+                // Joining uses the handle up.
+                self.calls[other] = Call::Execute;
+            }
+        }
+    }
+
+    fn has_handle(&self, task: TaskNo) -> bool {
+        self.calls[task] == Call::Submit && self.view.tasks[task].admission == Some(Ok(()))
+    }
+
+    fn workers(&self) -> usize {
+        self.busy.len() + self.idle.len() + self.looking
+    }
+
+    fn worker_of(&mut self, task: TaskNo) -> Option<&mut Busy> {
+        self.busy.iter_mut().find(|busy| busy.task == task)
+    }
+
+    fn occupy_worker(&mut self, task: TaskNo) {
+        self.busy.push(Busy {
+            task,
+            interrupted: false,
+            asleep_until: None,
+        });
+    }
+
+    fn free_worker_of(&mut self, task: TaskNo) {
+        self.looking += self.busy.extract_if(.., |busy| busy.task == task).count();
+    }
+
+    /// G10: it is hooked and counted like any other task.
+    fn run_inline(&mut self, task: TaskNo) {
+        self.view.pool.hooks.before += 1;
+        self.end_counted(task, Ending::Return);
+    }
+
+    fn end_counted(&mut self, task: TaskNo, ending: Ending) {
+        let (pool, panics) = (&mut self.view.pool, u64::from(ending == Ending::Panic));
+        pool.stats.completed += 1;
+        pool.stats.panicked += panics;
+        pool.hooks.after += 1;
+        pool.hooks.after_panic += panics;
+        self.end(task, ending);
+    }
+
+    fn end(&mut self, task: TaskNo, ending: Ending) {
+        let joined = match ending {
+            Ending::Return => Joined::Value(task),
+            Ending::Panic => Joined::Panic(task),
+        };
+        self.conclude(task, Life::Ran, joined);
+    }
+
+    fn drop_unrun(&mut self, task: TaskNo) {
+        self.conclude(task, Life::Dropped, Joined::Cancelled);
+    }
+
+    /// G7: however a task goes, its handle resolves.
+    fn conclude(&mut self, task: TaskNo, life: Life, joined: Joined) {
+        self.view.tasks[task].life = life;
+        self.view.tasks[task].joined = self.has_handle(task).then_some(joined);
+    }
+
+    /// G12.
+    fn count(&mut self) {
+        let workers = self.workers();
+        let pool = &mut self.view.pool;
+        pool.live_threads = workers;
+        pool.stats.threads = workers;
+        pool.stats.active = self.busy.len();
+        pool.stats.queued = self.queue.len();
+    }
+}
+
+/// A failure prints the model as it was before the first operation.
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
+    }
+}
