@@ -15,7 +15,7 @@ thread_local! {
     /// Spawned threads inherit it, so tests with different faults can run side by side.
     pub static FAULT: Cell<Option<Fault>> = Cell::default();
     static SPAWNED: Cell<bool> = Cell::default();
-    static LOCAL: Local<Broken> = Local::new();
+    static LOCAL: Local<Broken> = const { Local::new() };
     static LENT: Cell<bool> = Cell::default();
     static REUSED_LOCAL: Cell<Option<Slot>> = Cell::default();
     static BORN: Instant = Instant::now();
