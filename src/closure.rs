@@ -10,7 +10,9 @@ use core::{
 use crate::core::{Label, Runner, Task};
 use crate::platform::{Platform, contain};
 
-type Space = MaybeUninit<[usize; 3]>;
+/// Any bytes: `MaybeUninit` keeps padding, and the provenance of pointers.
+type Word = MaybeUninit<usize>;
+type Space = [Word; 3];
 
 /// An owned [`Task`]. Dropping it never panics (G9).
 pub(crate) struct Closure {
@@ -21,10 +23,11 @@ pub(crate) struct Closure {
     task: PhantomData<Box<dyn Send>>,
 }
 
-/// Each function needs a pointer to a live, aligned task of one type. `run` and `drop` consume it.
+/// Each function needs a live task of one type. `run` and `drop` consume it. They take it word by
+/// word, which keeps it in registers on its way from the queue; block copies cost twice as much.
 struct Vtable {
-    run: unsafe fn(*mut Space, Runner<'_>),
-    drop: unsafe fn(*mut Space),
+    run: unsafe fn(Word, Word, Word, Runner<'_>),
+    drop: unsafe fn(Word, Word, Word),
     label: unsafe fn(*mut Space) -> *const Label,
     tether: unsafe fn(*mut Space) -> Option<Box<dyn Any>>,
     commit: Option<unsafe fn(*mut Space)>,
@@ -51,15 +54,15 @@ impl Closure {
     #[inline]
     fn in_place<P: Platform, T: Task>(task: T) -> Self {
         assert!(fits::<T>());
-        let mut space = Space::uninit();
+        let mut space = [Word::uninit(); 3];
         // SAFETY: `space` is large enough and aligned for `T`, as just asserted.
         unsafe { space.as_mut_ptr().cast::<T>().write(task) };
         let vtable = const {
             &Vtable {
                 // SAFETY: the caller gives up a live `T`.
-                run: |at, runner| unsafe { at.cast::<T>().read() }.run(&Label::NONE, runner),
+                run: |a, b, c, runner| unsafe { restore::<T>([a, b, c]) }.run(&Label::NONE, runner),
                 // SAFETY: the caller gives up a live `T`.
-                drop: |at| contain::<P>(|| unsafe { at.cast::<T>().drop_in_place() }),
+                drop: |a, b, c| contain::<P>(|| drop(unsafe { restore::<T>([a, b, c]) })),
                 // SAFETY: the caller lends a live `T`.
                 label: |at| unsafe { &*at.cast::<T>() }.label(),
                 // SAFETY: the caller lends a live `T`.
@@ -81,9 +84,10 @@ impl Closure {
 
     #[inline]
     pub(crate) fn run(self, runner: Runner<'_>) {
-        let this = ManuallyDrop::new(self);
+        let mut this = ManuallyDrop::new(self);
+        let [a, b, c] = *this.space.get_mut();
         // SAFETY: `space` holds the vtable's type, and `ManuallyDrop` rules out a second use.
-        unsafe { (this.vtable.run)(this.space.get(), runner) }
+        unsafe { (this.vtable.run)(a, b, c, runner) }
     }
 
     pub(crate) fn label(&self) -> &Label {
@@ -97,19 +101,31 @@ impl Closure {
     }
 
     #[inline]
-    pub(crate) fn commit(&self) {
+    pub(crate) fn commit(&mut self) {
         if let Some(commit) = self.vtable.commit {
-            // SAFETY: `space` holds the vtable's type.
-            unsafe { commit(self.space.get()) }
+            let mut moved = *self.space.get_mut();
+            // SAFETY: `moved` holds the vtable's type until it is moved back, and nothing unwinds.
+            unsafe { commit(&raw mut moved) };
+            *self.space.get_mut() = moved;
         }
     }
 }
 
 impl Drop for Closure {
+    #[inline(always)]
     fn drop(&mut self) {
+        let [a, b, c] = *self.space.get_mut();
         // SAFETY: `space` holds the vtable's type, and this is its last use.
-        unsafe { (self.vtable.drop)(self.space.get()) }
+        unsafe { (self.vtable.drop)(a, b, c) }
     }
+}
+
+/// # Safety
+/// `space` holds a live `T`, which the caller gives up.
+#[inline]
+unsafe fn restore<T>(space: Space) -> T {
+    // SAFETY: a `T` is only ever stored where it fits.
+    unsafe { space.as_ptr().cast::<T>().read() }
 }
 
 const fn fits<T>() -> bool {

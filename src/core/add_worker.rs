@@ -14,6 +14,15 @@ pub(super) enum NotAdded<P: Platform> {
     NoThread(Foreign<P, SpawnError>),
 }
 
+/// Why to add workers that have no first task.
+#[derive(Clone, Copy)]
+pub(super) enum Need {
+    /// To reach the core size.
+    Prestart,
+    /// One for each task that must wait, as far as the settings allow (G4).
+    Backlog,
+}
+
 /// A worker that has yet to collect its first task. The task waits here and not in the thread's
 /// closure, which a refused spawn drops.
 pub(super) struct Start {
@@ -118,40 +127,33 @@ impl<P: Platform> Core<P> {
         }
     }
 
-    /// Adds workers without a task for as long as `limit`, which is told how many have been added,
-    /// names a limit. Gives that number.
-    fn add_spare_workers(
-        self: &Arc<Self>,
-        latest: RunState,
-        limit: impl Fn(&Back<P>, Snapshot, usize) -> Option<u32>,
-    ) -> usize {
+    /// Adds workers without a task for as long as there is a `need`, and counts them.
+    pub(super) fn add_spare_workers(self: &Arc<Self>, need: Need) -> usize {
         let mut added = 0;
         while !self.is_spawning_here() {
             let books = self.books();
             let ctl = self.ctl.load();
-            let limit = limit(&books.back, ctl, added);
+            let back = &books.back;
+            let backlog = back.load > (back.started + back.spare_spawns(ctl)) as usize;
+            let (limit, latest) = match need {
+                // With core time-out on, workers may leave as fast as they start.
+                Need::Prestart if added >= back.settings.core as usize => break,
+                Need::Prestart if backlog => (back.settings.core, RunState::Shutdown),
+                Need::Prestart => (back.settings.core, RunState::Running),
+                Need::Backlog if backlog => (back.settings.eager_limit(), RunState::Shutdown),
+                Need::Backlog => break,
+            };
             drop(books);
-            match limit.map(|limit| self.add_worker(&mut None, ctl, limit, latest)) {
-                Some(Ok(())) => added += 1,
-                Some(Err(_)) | None => break,
+            if self.add_worker(&mut None, ctl, limit, latest).is_err() {
+                break;
             }
+            added += 1;
         }
         added
     }
 
     pub(crate) fn prestart(self: &Arc<Self>) -> usize {
-        self.add_spare_workers(RunState::Running, |back, _, added| {
-            // With core time-out on, workers may leave as fast as they start.
-            Some(back.settings.core).filter(|&core| added < core as usize)
-        })
-    }
-
-    /// Adds a worker for each task that must wait, as far as the settings allow (G4).
-    pub(super) fn add_workers_for_backlog(self: &Arc<Self>) {
-        self.add_spare_workers(RunState::Shutdown, |back, ctl, _| {
-            let workers = back.started + back.spare_spawns(ctl);
-            (back.load > workers as usize).then(|| back.settings.eager_limit())
-        });
+        self.add_spare_workers(Need::Prestart)
     }
 }
 

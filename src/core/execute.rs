@@ -6,7 +6,7 @@
 use alloc::{sync::Arc, task::Wake, vec::Vec};
 use core::time::Duration;
 
-use super::add_worker::NotAdded;
+use super::add_worker::{Need, NotAdded};
 use super::books::{Back, Books};
 use super::ctl::Snapshot;
 use super::{Core, Entry, Event, Priority, RunState, Ticket, Watch, block_on};
@@ -153,7 +153,7 @@ impl<P: Platform> Core<P> {
                     match self.add_worker(&mut first, ctl, limit, RunState::Running) {
                         Ok(()) => {
                             // G4: tasks may have queued while threads were refused.
-                            self.add_workers_for_backlog();
+                            self.add_spare_workers(Need::Backlog);
                             return Ok(ticket);
                         }
                         Err(NotAdded::NotWanted) => {}

@@ -3,14 +3,14 @@
 use alloc::sync::Arc;
 use core::time::Duration;
 
-use super::books::{Books, Front};
+use super::books::Books;
 use super::ctl::Snapshot;
 use super::idle::Listing;
 use super::run_worker::Ended;
 use super::wait::park_for;
 use super::worker::Worker;
 use super::{Core, Entry, Event, RunState};
-use crate::platform::{Guard, Leave, Lock, Platform, Step, contain};
+use crate::platform::{Leave, Lock, Platform, Step, contain};
 
 #[must_use]
 enum Next {
@@ -23,18 +23,17 @@ enum Next {
 impl<P: Platform> Core<P> {
     /// Counts the task that has `ended`, and gives the next one with the worker's lock held. With
     /// `None`, the worker has left the count.
-    #[inline]
-    pub(super) fn get_task<'a>(
-        &'a self,
-        worker: &Arc<Worker<P>>,
-        mut front: Guard<'a, P, Front>,
-        ended: Option<Ended>,
-    ) -> Option<Entry> {
-        if let Some(blocked) = ended.and_then(|ended| front.settle::<P>(ended)) {
-            // G9: a waker runs with no lock held and no task in hand.
-            drop(front);
-            contain::<P>(|| blocked.wake());
-            front = self.front.lock();
+    #[inline(always)]
+    pub(super) fn get_task(&self, worker: &Arc<Worker<P>>, ended: Option<Ended>) -> Option<Entry> {
+        let mut front = self.front.lock();
+        if let Some(ended) = ended {
+            front.in_hand -= 1;
+            if let Some(blocked) = front.settle::<P>(ended) {
+                // G9: a waker runs with no lock held and no task in hand.
+                drop(front);
+                contain::<P>(|| blocked.wake());
+                front = self.front.lock();
+            }
         }
         if let Some(entry) = front.batch.pop() {
             front.active += 1;

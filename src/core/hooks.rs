@@ -93,7 +93,7 @@ impl<P: Platform> Hooks<P> {
         self.on_thread_stop.iter().for_each(contain::<P>);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn around_task(
         &self,
         id: TaskId,

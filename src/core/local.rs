@@ -71,14 +71,20 @@ impl<P: Platform> Local<P> {
         }
     }
 
-    pub(super) fn as_worker(&self, core: &Arc<Core<P>>, worker: &Arc<Worker<P>>, f: impl FnOnce()) {
+    pub(super) fn as_worker<R>(
+        &self,
+        core: &Arc<Core<P>>,
+        worker: &Arc<Worker<P>>,
+        f: impl FnOnce() -> R,
+    ) -> R {
         self.home.set(Some(core.id));
         self.seat.replace(Some(Seat {
             core: core.clone(),
             worker: worker.clone(),
         }));
-        f();
+        let result = f();
         self.seat.take();
+        result
     }
 
     #[inline]

@@ -25,6 +25,15 @@ enum ThreadState<P: Platform> {
     Exited,
 }
 
+/// How a worker's thread came to its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    /// It has lowered the count.
+    Left,
+    /// Another thread has its slot.
+    Replaced,
+}
+
 impl<P: Platform> Roster<P> {
     pub(super) fn new(on_terminated: Vec<TerminatedHook>) -> Self {
         Self {
@@ -86,11 +95,11 @@ impl<P: Platform> Core<P> {
     }
 
     /// The last thing that a worker's thread does. It joins the threads that left before it, so
-    /// that a running pool piles up no dead threads. It is up for joining itself only after that,
-    /// so no chain of joins can form. What is left at the end is for `await_termination`.
-    pub(super) fn process_worker_exit(&self, id: WorkerId) {
+    /// that a pool which starts new ones piles up no dead ones. It is up for joining itself only
+    /// after that, so no chain of joins can form. `await_termination` joins what is left.
+    pub(super) fn process_worker_exit(&self, id: WorkerId, exit: Exit) {
         self.hooks.thread_stopping();
-        if self.state() == RunState::Running {
+        if exit == Exit::Replaced || self.state() == RunState::Running {
             let earlier = mem::take(&mut *self.unjoined.lock());
             earlier.into_iter().for_each(P::join);
         }

@@ -4,6 +4,7 @@ use alloc::sync::Arc;
 
 use super::add_worker::Phase;
 use super::books::Front;
+use super::roster::Exit;
 use super::task::Host;
 use super::worker::Worker;
 use super::{Core, Entry, Event, Label, Local, RunState, Runner, TaskId, Ticket};
@@ -23,9 +24,11 @@ enum Ending {
     Skipped,
     Returned,
     Panicked,
+    /// It has a handle, so it was counted before that resolved (G8).
+    Counted,
 }
 
-/// A task that has ended and has yet to be counted. A task without a handle leaves that to
+/// A task that has ended and is still in hand. Counting a task without a handle is left to
 /// `get_task`, which needs the front lock anyway.
 #[derive(Clone, Copy)]
 pub(super) struct Ended {
@@ -36,8 +39,8 @@ pub(super) struct Ended {
 
 impl Front {
     /// Puts a task into a worker's hands.
-    #[inline]
-    pub(super) fn hand_over<P: Platform>(&mut self, worker: WorkerId, entry: Entry) -> Entry {
+    #[inline(always)]
+    pub(super) fn hand_over<P: Platform>(&mut self, worker: WorkerId, mut entry: Entry) -> Entry {
         P::record(Step::Took(worker, entry.0.id));
         entry.1.commit();
         self.in_hand += 1;
@@ -48,6 +51,9 @@ impl Front {
     #[inline]
     #[must_use]
     pub(super) fn settle<P: Platform>(&mut self, ended: Ended) -> Option<core::task::Waker> {
+        if ended.ending == Ending::Counted {
+            return None;
+        }
         P::record(Step::Finished(ended.id));
         self.completed += u64::from(ended.ending != Ending::Skipped);
         self.panicked += u64::from(ended.ending == Ending::Panicked);
@@ -65,11 +71,10 @@ struct Run<'a, P: Platform> {
     core: &'a Core<P>,
     local: &'a Local<P>,
     ended: Ended,
-    settled: bool,
 }
 
 impl<P: Platform> Run<'_, P> {
-    #[inline]
+    #[inline(always)]
     fn attend(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
         let body = || self.local.as_task(|| P::catch_panic(body).err());
         let panic = self.core.hooks.around_task(self.ended.id, label, body);
@@ -92,7 +97,7 @@ impl<P: Platform> Host for Run<'_, P> {
     fn run_observed(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
         let panic = self.attend(label, body);
         self.core.settle(self.ended);
-        self.settled = true;
+        self.ended.ending = Ending::Counted;
         panic
     }
 }
@@ -100,31 +105,29 @@ impl<P: Platform> Host for Run<'_, P> {
 impl<P: Platform> Core<P> {
     pub(super) fn thread_main(self: Arc<Self>, worker: &Arc<Worker<P>>) {
         if self.books().mark_started(worker.id) {
-            P::with_local(|local| {
+            let exit = P::with_local(|local| {
                 local.as_worker(&self, worker, || self.run_worker(worker, local))
             });
-            self.process_worker_exit(worker.id);
+            self.process_worker_exit(worker.id, exit);
         }
     }
 
-    fn run_worker(self: &Arc<Self>, worker: &Arc<Worker<P>>, local: &Local<P>) {
+    fn run_worker(self: &Arc<Self>, worker: &Arc<Worker<P>>, local: &Local<P>) -> Exit {
         worker.lock(&self.ctl);
         self.hooks.thread_started();
         let first = self.books().collect_first(worker.id);
-        let mut next = first.or_else(|| self.get_task(worker, self.front.lock(), None));
-        while let Some(entry) = next {
-            let mut ended = self.run_task(local, entry, Footing::OwnWorker);
-            if ended.is_some_and(|ended| ended.ending == Ending::Panicked) {
-                self.put_down(ended.take());
+        let mut last = first.map(|entry| self.run_task(local, entry, Footing::OwnWorker));
+        loop {
+            if let Some(done) = last.take_if(|done| done.ending == Ending::Panicked) {
+                self.put_down(done);
                 if self.hand_over_slot(worker.id) {
-                    return;
+                    return Exit::Replaced;
                 }
-                next = self.get_task(worker, self.front.lock(), None);
-                continue;
             }
-            let mut front = self.front.lock();
-            front.in_hand -= 1;
-            next = self.get_task(worker, front, ended);
+            let Some(entry) = self.get_task(worker, last) else {
+                return Exit::Left;
+            };
+            last = Some(self.run_task(local, entry, Footing::OwnWorker));
         }
     }
 
@@ -146,9 +149,8 @@ impl<P: Platform> Core<P> {
         replaced
     }
 
-    /// Gives what is left to count.
-    #[inline]
-    fn run_task(&self, local: &Local<P>, (ticket, task): Entry, footing: Footing) -> Option<Ended> {
+    #[inline(always)]
+    fn run_task(&self, local: &Local<P>, (ticket, task): Entry, footing: Footing) -> Ended {
         let ended = Ended {
             id: ticket.id,
             ending: Ending::Skipped,
@@ -158,10 +160,9 @@ impl<P: Platform> Core<P> {
             core: self,
             local,
             ended,
-            settled: false,
         };
         task.run(Runner::Pool(&mut run));
-        (!run.settled).then_some(run.ended)
+        run.ended
     }
 
     fn settle(&self, ended: Ended) {
@@ -172,8 +173,8 @@ impl<P: Platform> Core<P> {
     }
 
     /// Is done with a task, for a worker that does not go straight on to `get_task`.
-    fn put_down(&self, ended: Option<Ended>) {
-        if let Some(ended) = ended {
+    fn put_down(&self, ended: Ended) {
+        if ended.ending != Ending::Counted {
             self.settle(ended);
         }
         let mut books = self.books();

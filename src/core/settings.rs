@@ -3,6 +3,7 @@
 use alloc::sync::Arc;
 use core::time::Duration;
 
+use super::add_worker::Need;
 use super::{Core, Event};
 use crate::platform::{Platform, Step};
 
@@ -59,6 +60,6 @@ impl<P: Platform> Core<P> {
         books.wake_all(Event::Room);
         drop(books);
         self.interrupt_idle_workers();
-        self.add_workers_for_backlog();
+        self.add_spare_workers(Need::Backlog);
     }
 }

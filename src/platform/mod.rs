@@ -8,6 +8,7 @@ mod foreign;
 mod step;
 
 use alloc::{boxed::Box, sync::Arc, task::Wake};
+use core::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use core::{any::Any, error::Error, ops::DerefMut, time::Duration};
 
 pub use crate::core::Local;
@@ -28,6 +29,8 @@ pub type ThreadMain = Box<dyn FnOnce() + Send>;
 
 /// A system that the pool can run on. [`contract`] tests an implementation.
 ///
+/// Nothing here is called from an interrupt handler, unless you call the pool from one.
+///
 /// # Safety
 /// Each operation, and each of those of its [`Word`], [`Lock`] and [`Parker`], must do what its
 /// documentation says. Scoped tasks borrow from the caller's stack on the strength of that.
@@ -38,7 +41,7 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
     type Lock<T: Send>: Lock<T>;
     /// What a thread sleeps on.
     type Parker: Parker;
-    /// A started thread that can be joined.
+    /// A started thread that can be joined. Dropping it lets the thread run on.
     type Thread: Send;
     /// One pool's options for its threads, such as their names.
     type Spawner: Default + Send + Sync;
@@ -53,19 +56,22 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
 
     /// Runs `main` on a new thread, which sees all that happened before this call.
     ///
-    /// Called with no lock held, possibly from several threads at once.
+    /// Called with no lock held, from any thread, workers included, and from several at once. It
+    /// does not wait for `main` to end.
     ///
     /// # Errors
     /// If there is no thread to be had. `main` is then dropped unrun.
     fn spawn(spawner: &Self::Spawner, main: ThreadMain) -> Result<Self::Thread, SpawnError>;
 
-    /// Waits until `thread` has exited and dropped its thread-locals. Never called by that thread.
+    /// Waits until `thread` has exited and dropped its thread-locals. Any other thread may call
+    /// this, also long after.
     fn join(thread: Self::Thread);
 
     /// How many threads can run at once, at least 1. It is the default core size.
     fn cpus() -> usize;
 
-    /// The time since some fixed moment. It never goes back.
+    /// The time since some fixed moment. It keeps pace with real time, and never goes back, not
+    /// from one thread to another either.
     fn now() -> Duration;
 
     /// Runs `f`. A platform that cannot unwind returns `Ok(f())`.
@@ -77,10 +83,11 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
     /// Goes on with a panic that [`catch_panic`](Self::catch_panic) caught.
     fn resume_panic(panic: Panic) -> !;
 
-    /// Whether this thread is unwinding.
+    /// Whether this thread is unwinding. Always false on a platform that cannot unwind.
     fn panicking() -> bool;
 
-    /// Lends out this thread's own [`Local`], which starts as [`Local::new`].
+    /// Lends out this thread's own [`Local`], which starts as [`Local::new`]: for each spawned
+    /// thread, even if it reuses a core or a task, and for every other thread that calls the pool.
     ///
     /// Calls nest, and must work during the thread's last destructors. Outside the pool's calls
     /// the value owns nothing, so it need not be dropped.
@@ -115,8 +122,33 @@ pub trait Word: Send + Sync {
     fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32>;
 }
 
-/// A lock that is not reentrant and need not be fair. Nothing panics under it. It is held only
-/// briefly, except by a thread that joins the workers of a terminated pool.
+impl Word for AtomicU32 {
+    fn new(value: u32) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn load(&self) -> u32 {
+        self.load(SeqCst)
+    }
+
+    #[inline]
+    fn store(&self, value: u32) {
+        self.store(value, SeqCst);
+    }
+
+    #[inline]
+    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32> {
+        self.compare_exchange(current, new, SeqCst, SeqCst)
+            .map(drop)
+    }
+}
+
+/// A lock that is not reentrant and need not be fair. Nothing panics under it.
+///
+/// A thread may hold several different locks, and allocate under them, so one global critical
+/// section will not do. Holds are brief, except that of a thread which calls [`Platform::join`]
+/// under a lock to collect a terminated pool's threads.
 pub trait Lock<T>: Send + Sync {
     /// Holds the lock until it is dropped.
     type Guard<'a>: DerefMut<Target = T>
@@ -136,10 +168,14 @@ pub trait Lock<T>: Send + Sync {
 /// Puts one thread to sleep until another wakes it.
 ///
 /// [`Wake::wake_by_ref`] leaves a token, without blocking for long, and a parker holds at most one.
-/// Whoever takes the token sees all that happened before it was left.
+/// Whoever takes the token sees all that happened before it was left. Any thread may leave one,
+/// also under a lock, and also after the thread that parks has exited.
+///
+/// A parker may be made on another thread than the one that parks on it, and one thread uses
+/// several, each with a token of its own.
 pub trait Parker: Wake + Default + Send + Sync + 'static {
-    /// Takes the token, waiting for it for at most `timeout`, which may be huge; `None` is for
-    /// ever. It may also return for no reason.
+    /// Takes the token, waiting for it for at most `timeout`, which may be zero or huge; `None`
+    /// is for ever. It may also return for no reason.
     fn park(&self, timeout: Option<Duration>);
 }
 

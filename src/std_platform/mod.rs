@@ -6,13 +6,13 @@ mod spawner;
 
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::ConfigError;
-use crate::platform::{Local, Panic, Platform, SpawnError, ThreadMain, Word, contain};
+use crate::platform::{Local, Panic, Platform, SpawnError, ThreadMain, contain};
 
 /// Runs the pool on the operating system's threads.
 #[derive(Clone, Copy, Debug)]
@@ -75,27 +75,5 @@ unsafe impl Platform for Std {
             static PARKER: Arc<parker::SpinParker> = Arc::default();
         }
         PARKER.try_with(Arc::clone).unwrap_or_default()
-    }
-}
-
-impl Word for AtomicU32 {
-    fn new(value: u32) -> Self {
-        Self::new(value)
-    }
-
-    #[inline]
-    fn load(&self) -> u32 {
-        self.load(SeqCst)
-    }
-
-    #[inline]
-    fn store(&self, value: u32) {
-        self.store(value, SeqCst);
-    }
-
-    #[inline]
-    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32> {
-        self.compare_exchange(current, new, SeqCst, SeqCst)
-            .map(drop)
     }
 }
