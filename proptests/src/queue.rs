@@ -34,7 +34,7 @@ enum Op {
     },
     Pop(usize),
     /// Removes a run of the tasks that wait.
-    Remove(Index, usize),
+    Remove(usize, usize),
     /// Removes some id of the past under some priority: most often, a ticket that is not there.
     RemoveAny(Index, Priority),
     Recall,
@@ -60,7 +60,7 @@ fn op() -> impl Strategy<Value = Op> {
     prop_oneof![
         8 => push.prop_map(|(priorities, gap, count)| Op::Push { priorities, gap, count }),
         5 => run().prop_map(Op::Pop),
-        3 => (any::<Index>(), run()).prop_map(|(from, count)| Op::Remove(from, count)),
+        3 => (0..1000usize, run()).prop_map(|(from, count)| Op::Remove(from, count)),
         2 => (any::<Index>(), priority()).prop_map(|(id, level)| Op::RemoveAny(id, level)),
         1 => Just(Op::Recall),
         2 => (0..6usize).prop_map(Op::Evict),
@@ -90,7 +90,7 @@ impl Checked {
             }
             Op::Pop(count) => (0..count).for_each(|_| self.pop()),
             Op::Remove(from, count) => {
-                let from = from.index(self.expected.len() + 1);
+                let from = from % self.expected.len().max(1);
                 let run = Vec::from_iter(self.expected.iter().copied().skip(from).take(count));
                 run.into_iter().for_each(|task| self.remove(task));
             }
@@ -102,6 +102,16 @@ impl Checked {
             Op::Recall => self.backlog.recall(&mut self.batch),
             Op::Evict(spared) => self.evict(spared),
         }
+    }
+
+    /// Ends by emptying the queue as `shutdown_now` does.
+    fn run(mut self, ops: impl IntoIterator<Item = Op>) {
+        ops.into_iter().for_each(|op| self.apply(op));
+        let rest = Vec::from_iter(iter::from_fn(|| self.backlog.pop(&mut self.batch)));
+        assert_eq!(
+            rest,
+            Vec::from_iter(self.expected.into_iter().map(Task::entry))
+        );
     }
 
     fn push(&mut self, priority: Priority, gap: u64) {
@@ -152,11 +162,29 @@ proptest! {
         next_id in prop_oneof![Just(0), Just(u64::from(u32::MAX) - 20), Just((1 << 63) - 20)],
         ops in vec(op(), 1..50),
     ) {
-        let mut queue = Checked { next_id, ..Checked::default() };
-        ops.into_iter().for_each(|op| queue.apply(op));
+        Checked { next_id, ..Checked::default() }.run(ops);
+    }
+}
 
-        // As `shutdown_now` empties it.
-        let rest = Vec::from_iter(iter::from_fn(|| queue.backlog.pop(&mut queue.batch)));
-        prop_assert_eq!(rest, Vec::from_iter(queue.expected.into_iter().map(Task::entry)));
+/// A new queue has corners that long random sequences soon leave behind.
+#[test]
+fn every_sequence_of_five_small_steps_answers_as_a_sorted_list_would() {
+    let push = |priority, gap| Op::Push {
+        priorities: vec![priority],
+        gap,
+        count: 1,
+    };
+    let steps = [
+        push(Priority::NORMAL, 0),
+        push(Priority::NORMAL, 5),
+        push(Priority::HIGH, 0),
+        push(Priority::LOW, 0),
+        Op::Pop(1),
+        Op::Remove(1, 1),
+        Op::Evict(1),
+    ];
+    for number in 0..steps.len().pow(5) {
+        let digits = (0..5).map(|place| number / steps.len().pow(place) % steps.len());
+        Checked::default().run(digits.map(|digit| steps[digit].clone()));
     }
 }

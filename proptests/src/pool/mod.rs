@@ -26,9 +26,15 @@ impl ReferenceStateMachine for Model {
         ops::settings().prop_map(Self::new).boxed()
     }
 
-    fn transitions(_: &Self) -> BoxedStrategy<Op> {
-        thread_local!(static OP: BoxedStrategy<Op> = ops::op().boxed());
-        OP.with(Clone::clone)
+    fn transitions(model: &Self) -> BoxedStrategy<Op> {
+        thread_local! {
+            static ANY: BoxedStrategy<Op> = ops::op().boxed();
+            static RUSHED: BoxedStrategy<Op> = ops::rushed_op().boxed();
+        }
+        match model.last_op {
+            Some(op) if op.rushes_on(model.settings.when_full) => RUSHED.with(Clone::clone),
+            _ => ANY.with(Clone::clone),
+        }
     }
 
     fn apply(mut model: Self, op: &Op) -> Self {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proptest::{bool::weighted, option, prelude::*, sample::select};
-use threadwell::{Growth, WhenFull};
+use threadwell::{Growth, Priority, WhenFull};
 
 /// Tasks are numbered as they are submitted. In a generated operation the number only picks among
 /// the tasks that the operation applies to, so that any sequence is valid and shrinks freely.
@@ -22,7 +22,7 @@ pub(crate) struct Settings {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Op {
-    Submit(Call, Pace),
+    Submit(Request, Pace),
     Cancel(TaskNo, Pace),
     /// Gives an order to a running task.
     Tell(TaskNo, Order),
@@ -30,7 +30,7 @@ pub(crate) enum Op {
     Advance(Duration),
     Prestart,
     /// To this core size and max, which need not be valid.
-    Resize(usize, usize),
+    Resize(usize, usize, Pace),
     SetKeepAlive(Duration),
     SetCoreTimeout(bool),
     SetCapacity(Option<usize>),
@@ -46,7 +46,7 @@ impl Op {
     /// Whether it can come while workers have yet to act on the operation before it.
     pub(super) fn can_rush_in(self, when_full: WhenFull) -> bool {
         match self {
-            Self::Submit(..) => when_full != WhenFull::Block,
+            Self::Submit(request, _) => request.policy(when_full) != WhenFull::Block,
             Self::Cancel(..) => true,
             _ => false,
         }
@@ -54,10 +54,29 @@ impl Op {
 
     /// Whether the next operation comes before any other thread has run.
     pub(super) fn rushes_on(self, when_full: WhenFull) -> bool {
-        matches!(
-            self,
-            Self::Submit(_, Pace::Rush) | Self::Cancel(_, Pace::Rush)
-        ) && self.can_rush_in(when_full)
+        match self {
+            Self::Submit(_, Pace::Rush) => self.can_rush_in(when_full),
+            Self::Cancel(_, Pace::Rush) | Self::Resize(_, _, Pace::Rush) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    pub(super) call: Call,
+    pub(super) priority: Priority,
+    /// How long to wait for room, whatever the pool's policy.
+    pub(super) wait: Option<Duration>,
+}
+
+impl Request {
+    pub(super) fn policy(self, of_pool: WhenFull) -> WhenFull {
+        match self.wait {
+            None => of_pool,
+            Some(Duration::ZERO) => WhenFull::Reject,
+            Some(_) => WhenFull::Block,
+        }
     }
 }
 
@@ -77,7 +96,7 @@ pub(crate) enum Pace {
 pub(crate) enum Order {
     End(Ending),
     Sleep(Duration),
-    Submit(Call),
+    Submit(Request),
     /// Joins a task that is still queued.
     Join(TaskNo),
 }
@@ -122,8 +141,8 @@ fn capacity() -> impl Strategy<Value = Option<usize>> {
 pub(super) fn settings() -> impl Strategy<Value = Settings> {
     use WhenFull::{Block, CallerRuns, Discard, DiscardOldest, Reject};
     let growth = option::of(select(&[Growth::QueueFirst, Growth::ThreadsFirst][..]));
-    let when_full = select(&[Reject, Block, Block, CallerRuns, Discard, DiscardOldest][..]);
-    let sizes = (0..3usize, 0..3usize);
+    let when_full = select(&[Reject, Block, CallerRuns, Discard, DiscardOldest][..]);
+    let sizes = (0..4usize, 0..3usize);
     let idling = (timeout(), weighted(0.3));
     (sizes, idling, capacity(), growth, when_full).prop_map(
         |((core, extra), (keep_alive, core_timeout), capacity, growth, when_full)| Settings {
@@ -138,29 +157,54 @@ pub(super) fn settings() -> impl Strategy<Value = Settings> {
     )
 }
 
+fn pick() -> impl Strategy<Value = TaskNo> {
+    0..12usize
+}
+
+fn request() -> impl Strategy<Value = Request> {
+    let call = select(&[Call::Submit, Call::Submit, Call::Execute][..]);
+    let priority = select(&[0, 0, 0, 0, 1, -1][..]).prop_map(Priority);
+    let wait = option::weighted(0.15, timeout());
+    (call, priority, wait).prop_map(|(call, priority, wait)| Request {
+        call,
+        priority,
+        wait,
+    })
+}
+
+fn pace(rush: f64) -> impl Strategy<Value = Pace> {
+    weighted(rush).prop_map(|rush| if rush { Pace::Rush } else { Pace::Settle })
+}
+
+/// Goes on with a burst, during which idle workers are spoken for but have taken nothing yet.
+pub(super) fn rushed_op() -> impl Strategy<Value = Op> {
+    prop_oneof![
+        3 => (request(), pace(0.8)).prop_map(|(request, pace)| Op::Submit(request, pace)),
+        2 => (pick(), pace(0.8)).prop_map(|(task, pace)| Op::Cancel(task, pace)),
+    ]
+}
+
 pub(super) fn op() -> impl Strategy<Value = Op> {
-    let pick = || 0..12usize;
-    let call = || select(&[Call::Submit, Call::Execute][..]);
-    let pace = || select(&[Pace::Settle, Pace::Rush][..]);
     let order = prop_oneof![
-        12 => Just(Order::End(Ending::Return)),
-        3 => Just(Order::End(Ending::Panic)),
+        16 => Just(Order::End(Ending::Return)),
+        4 => Just(Order::End(Ending::Panic)),
         1 => timeout().prop_map(Order::Sleep),
-        2 => call().prop_map(Order::Submit),
+        2 => request().prop_map(Order::Submit),
         2 => pick().prop_map(Order::Join),
     ];
+    let resize = (0..4usize, 0..5usize, pace(0.5));
     let goal = select(&[Goal::Idle, Goal::Terminated][..]);
     prop_oneof![
-        64 => (call(), pace()).prop_map(|(call, pace)| Op::Submit(call, pace)),
-        64 => (pick(), order).prop_map(|(task, order)| Op::Tell(task, order)),
+        50 => (request(), pace(0.25)).prop_map(|(request, pace)| Op::Submit(request, pace)),
+        90 => (pick(), order).prop_map(|(task, order)| Op::Tell(task, order)),
         24 => ticks().prop_map(Op::Advance),
-        14 => (pick(), pace()).prop_map(|(task, pace)| Op::Cancel(task, pace)),
-        10 => (0..4usize, 0..5usize).prop_map(|(core, max)| Op::Resize(core, max)),
+        8 => (pick(), pace(0.25)).prop_map(|(task, pace)| Op::Cancel(task, pace)),
+        12 => resize.prop_map(|(core, max, pace)| Op::Resize(core, max, pace)),
         4 => timeout().prop_map(Op::SetKeepAlive),
         4 => any::<bool>().prop_map(Op::SetCoreTimeout),
         4 => capacity().prop_map(Op::SetCapacity),
         8 => weighted(0.4).prop_map(Op::RefuseThreads),
-        3 => Just(Op::Prestart),
+        6 => Just(Op::Prestart),
         3 => Just(Op::WakeSpuriously),
         4 => (goal, timeout()).prop_map(|(goal, timeout)| Op::Watch(goal, timeout)),
         1 => Just(Op::Shutdown),

@@ -71,15 +71,15 @@ impl System {
     fn perform(&self, op: Op) -> Reply {
         let pool = self.pool.handle();
         match op {
-            Op::Submit(call, _) if self.when_full == WhenFull::Block => {
-                world::spawn(Rank::Submitter, move || task::submit(&pool, call));
+            Op::Submit(request, _) if request.policy(self.when_full) == WhenFull::Block => {
+                world::spawn(Rank::Submitter, move || task::submit(&pool, request));
             }
-            Op::Submit(call, _) => task::submit(&pool, call),
+            Op::Submit(request, _) => task::submit(&pool, request),
             Op::Cancel(task, _) => return Reply::Cancelled(cancel(task)),
             Op::Tell(task, order) => task::with(task, |record| record.order = Some(order)),
             Op::Advance(by) => world::advance(by),
             Op::Prestart => return Reply::Prestarted(pool.prestart()),
-            Op::Resize(core, max) => return Reply::Resized(pool.resize(core, max).is_ok()),
+            Op::Resize(core, max, _) => return Reply::Resized(pool.resize(core, max).is_ok()),
             Op::SetKeepAlive(time) => pool.set_keep_alive(time),
             Op::SetCoreTimeout(allow) => pool.set_allow_core_timeout(allow),
             Op::SetCapacity(bound) => pool.set_queue_capacity(bound),

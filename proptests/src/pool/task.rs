@@ -6,7 +6,7 @@ use std::panic::resume_unwind;
 use threadwell::generic::{JoinHandle, PoolHandle, interrupted, sleep};
 use threadwell::{JoinError, Rejected};
 
-use super::ops::{Call, Ending, Order, TaskNo};
+use super::ops::{Call, Ending, Order, Request, TaskNo};
 use super::view::{Joined, Life, TaskView};
 use crate::manual::Manual;
 use crate::manual::world::{self, ThreadId};
@@ -31,7 +31,7 @@ pub(super) fn with<R>(task: TaskNo, f: impl FnOnce(&mut Record) -> R) -> R {
     TASKS.with_borrow_mut(|tasks| f(&mut tasks[task]))
 }
 
-pub(super) fn submit(pool: &PoolHandle<Manual>, call: Call) {
+pub(super) fn submit(pool: &PoolHandle<Manual>, request: Request) {
     let task = TASKS.with_borrow_mut(|tasks| {
         tasks.push(Record::default());
         tasks.len() - 1
@@ -40,9 +40,13 @@ pub(super) fn submit(pool: &PoolHandle<Manual>, call: Call) {
         task,
         pool: pool.clone(),
     };
-    let admission = match call {
-        Call::Execute => pool.execute(|| _ = body.run()).map(|()| None),
-        Call::Submit => pool.submit(|| body.run()).map(Some),
+    let mut builder = pool.task().priority(request.priority);
+    if let Some(timeout) = request.wait {
+        builder = builder.wait_for_room(timeout);
+    }
+    let admission = match request.call {
+        Call::Execute => builder.execute(|| _ = body.run()).map(|()| None),
+        Call::Submit => builder.submit(|| body.run()).map(Some),
     };
     let admission = admission.map_err(|rejected: Rejected| {
         assert_eq!(with(task, |record| record.view.life), Life::Waiting);
@@ -99,7 +103,7 @@ impl Body {
                     let slept = sleep::<Manual>(time);
                     with(self.task, |record| record.view.slept = Some(slept));
                 }
-                Order::Submit(call) => submit(&self.pool, call),
+                Order::Submit(request) => submit(&self.pool, request),
                 Order::Join(other) => {
                     let handle = with(other, |record| record.handle.take());
                     let result = joined(handle.expect("the task has a handle").join());

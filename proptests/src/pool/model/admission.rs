@@ -1,9 +1,11 @@
 //! What the model does with a new task, and when it adds a worker.
 
+use std::time::Duration;
+
 use threadwell::{Growth, RejectReason, RunState, WhenFull};
 
 use super::Model;
-use crate::pool::ops::{Call, Ending, TaskNo};
+use crate::pool::ops::{Ending, Request, TaskNo};
 use crate::pool::view::TaskView;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,10 +15,10 @@ pub(super) enum Submitter {
 }
 
 impl Model {
-    pub(super) fn submit(&mut self, call: Call, submitter: Submitter) {
-        self.calls.push(call);
+    pub(super) fn submit(&mut self, request: Request, submitter: Submitter) {
+        self.requests.push((request, self.now));
         self.view.tasks.push(TaskView::default());
-        self.admit(self.calls.len() - 1, submitter);
+        self.admit(self.requests.len() - 1, submitter);
     }
 
     pub(super) fn admit(&mut self, task: TaskNo, submitter: Submitter) {
@@ -34,18 +36,19 @@ impl Model {
         } else if workers == 0 {
             self.refuse(task, RejectReason::NoThread);
         } else if self.has_room() {
-            self.queue.push_back(task);
+            self.enqueue(task);
         } else {
             self.apply_policy(task, submitter);
         }
     }
 
     fn apply_policy(&mut self, task: TaskNo, submitter: Submitter) {
-        match self.settings.when_full {
+        let (request, made_at) = self.requests[task];
+        match request.policy(self.settings.when_full) {
             WhenFull::Block | WhenFull::CallerRuns if submitter == Submitter::Worker => {
                 self.run_inline(task);
             }
-            WhenFull::Block => {
+            WhenFull::Block if self.now - made_at < request.wait.unwrap_or(Duration::MAX) => {
                 self.view.tasks[task].admission = None;
                 self.blocked.push(task);
             }
@@ -53,13 +56,31 @@ impl Model {
             WhenFull::Discard => self.discard(task),
             WhenFull::DiscardOldest if self.settings.capacity != Some(0) => {
                 while !self.has_room() {
-                    let oldest = self.queue.remove(self.takers());
-                    self.discard(oldest.expect("a full queue has a task that must wait"));
+                    self.evict();
                 }
-                self.queue.push_back(task);
+                self.enqueue(task);
             }
-            WhenFull::Reject | WhenFull::DiscardOldest => self.refuse(task, RejectReason::Full),
+            WhenFull::Reject | WhenFull::Block | WhenFull::DiscardOldest => {
+                self.refuse(task, RejectReason::Full)
+            }
         }
+    }
+
+    fn enqueue(&mut self, task: TaskNo) {
+        let priority = |task| self.request(task).priority;
+        let place = self
+            .queue
+            .partition_point(|&other| priority(other) >= priority(task));
+        self.queue.insert(place, task);
+    }
+
+    /// Discards the oldest of the lowest priority, among the tasks that must wait.
+    fn evict(&mut self) {
+        let must_wait = self.queue.iter().copied().skip(self.takers());
+        let victim = must_wait.min_by_key(|&task| self.request(task).priority);
+        let victim = victim.expect("a full queue has a task that must wait");
+        self.queue.retain(|&task| task != victim);
+        self.discard(victim);
     }
 
     fn refuse(&mut self, task: TaskNo, reason: RejectReason) {

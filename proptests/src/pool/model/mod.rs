@@ -7,7 +7,7 @@ use std::{collections::VecDeque, fmt, mem, time::Duration};
 
 use threadwell::RunState;
 
-use super::ops::{Call, Ending, Goal, Op, Order, Returned, Settings, TaskNo};
+use super::ops::{Call, Ending, Goal, Op, Order, Request, Returned, Settings, TaskNo};
 use super::view::{Joined, Life, Reply, View};
 use admission::Submitter;
 
@@ -19,7 +19,8 @@ pub(crate) struct Model {
     pub(super) last_op: Option<Op>,
     now: Duration,
     refusing_threads: bool,
-    calls: Vec<Call>,
+    /// By task number, with the time at which each was made.
+    requests: Vec<(Request, Duration)>,
     queue: VecDeque<TaskNo>,
     blocked: Vec<TaskNo>,
     /// The workers that have a task.
@@ -28,6 +29,8 @@ pub(crate) struct Model {
     idle: VecDeque<Duration>,
     /// The workers that are about to look for a task: new ones, and those just done with one.
     looking: usize,
+    /// Whether a setter has woken all the idle workers.
+    roused: bool,
     /// Threads that have been started and have yet to run.
     unborn: usize,
     /// Each watcher's goal and deadline.
@@ -49,12 +52,13 @@ impl Model {
             last_op: None,
             now: Duration::ZERO,
             refusing_threads: false,
-            calls: Vec::new(),
+            requests: Vec::new(),
             queue: VecDeque::new(),
             blocked: Vec::new(),
             busy: Vec::new(),
             idle: VecDeque::new(),
             looking: 0,
+            roused: false,
             unborn: 0,
             watchers: Vec::new(),
         }
@@ -84,10 +88,18 @@ impl Model {
         let pick = |n: usize, among: Vec<TaskNo>| among.get(n.checked_rem(among.len())?).copied();
         Some(match op {
             Op::Cancel(n, pace) => {
-                // The latest few, which are the likeliest to be unfinished.
-                let all = (0..self.calls.len()).rev();
-                let latest = all.filter(|&task| self.has_handle(task)).take(4);
-                Op::Cancel(pick(n, latest.collect())?, pace)
+                // Any that waits, one that runs, or the latest, whatever has become of it.
+                let all = (0..self.requests.len())
+                    .rev()
+                    .filter(|&task| self.has_handle(task));
+                let waiting = all
+                    .clone()
+                    .filter(|&t| self.view.tasks[t].life == Life::Waiting);
+                let running = self.busy.iter().map(|busy| busy.task);
+                let others = all
+                    .take(1)
+                    .chain(running.filter(|&t| self.has_handle(t)).take(1));
+                Op::Cancel(pick(n, waiting.chain(others).collect())?, pace)
             }
             Op::Tell(n, mut order) => {
                 if let Order::Join(other) = &mut order {
@@ -106,13 +118,13 @@ impl Model {
 
     fn perform(&mut self, op: Op) -> Reply {
         match op {
-            Op::Submit(call, _) => self.submit(call, Submitter::Outsider),
+            Op::Submit(request, _) => self.submit(request, Submitter::Outsider),
             Op::Cancel(task, _) => return Reply::Cancelled(self.cancel(task)),
             Op::Tell(task, order) => self.obey(task, order),
             Op::Advance(by) => self.now += by,
             Op::Prestart => return Reply::Prestarted(self.prestart()),
-            Op::Resize(core, max) if max == 0 || core > max => return Reply::Resized(false),
-            Op::Resize(core, max) => {
+            Op::Resize(core, max, _) if max == 0 || core > max => return Reply::Resized(false),
+            Op::Resize(core, max, _) => {
                 self.configure(|settings| (settings.core, settings.max) = (core, max));
                 return Reply::Resized(true);
             }
@@ -133,6 +145,7 @@ impl Model {
 
     fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.settings);
+        self.roused = true;
         self.grow_for_backlog();
     }
 
@@ -169,7 +182,8 @@ impl Model {
         match order {
             Order::End(ending) => {
                 self.end_counted(task, ending);
-                let ends_thread = ending == Ending::Panic && self.calls[task] == Call::Execute;
+                let ends_thread =
+                    ending == Ending::Panic && self.request(task).call == Call::Execute;
                 let has_work = self.view.pool.state == RunState::Running || !self.queue.is_empty();
                 let needed = has_work && self.workers() <= self.settings.max;
                 // G3: a worker that cannot be replaced stays.
@@ -184,18 +198,22 @@ impl Model {
                 self.worker_of(task).expect("it runs").asleep_until = Some(until);
                 self.view.tasks[task].slept = None;
             }
-            Order::Submit(call) => self.submit(call, Submitter::Worker),
+            Order::Submit(request) => self.submit(request, Submitter::Worker),
             Order::Join(other) => {
                 self.queue.retain(|&queued| queued != other);
                 self.run_inline(other);
                 // Joining uses the handle up.
-                self.calls[other] = Call::Execute;
+                self.requests[other].0.call = Call::Execute;
             }
         }
     }
 
+    fn request(&self, task: TaskNo) -> Request {
+        self.requests[task].0
+    }
+
     fn has_handle(&self, task: TaskNo) -> bool {
-        self.calls[task] == Call::Submit && self.view.tasks[task].admission == Some(Ok(()))
+        self.request(task).call == Call::Submit && self.view.tasks[task].admission == Some(Ok(()))
     }
 
     fn workers(&self) -> usize {

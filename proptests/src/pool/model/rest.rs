@@ -33,11 +33,17 @@ impl Model {
         while self.workers() > self.settings.max && self.workers() > self.busy.len() {
             self.retire();
         }
+        let roused = mem::take(&mut self.roused);
         while self.workers() > self.busy.len()
             && let Some(task) = self.queue.pop_front()
         {
-            // G11: the most recently idle worker is the one to be woken.
-            if self.idle.pop_back().is_none() {
+            // G11: the most recently idle worker is the one to be woken, unless all are awake.
+            let taker = if roused {
+                self.idle.pop_front()
+            } else {
+                self.idle.pop_back()
+            };
+            if taker.is_none() {
                 self.looking -= 1;
             }
             self.occupy_worker(task);
