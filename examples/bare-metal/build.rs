@@ -1,0 +1,6 @@
+fn main() {
+    // riscv-rt's linker script includes `memory.x`.
+    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rustc-link-arg=-Tlink.x");
+    println!("cargo::rerun-if-changed=memory.x");
+}
