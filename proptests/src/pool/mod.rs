@@ -9,12 +9,14 @@ mod system;
 mod task;
 mod view;
 
+use std::time::Duration;
+
 use proptest::prelude::*;
 use proptest_state_machine::{ReferenceStateMachine, StateMachineTest, prop_state_machine};
-use threadwell::RunState;
+use threadwell::{Priority, RunState, WhenFull};
 
 use model::Model;
-use ops::{Ending, Op, Order, Returned};
+use ops::{Call, Ending, Load, Op, Order, Pace, Request, Returned, Settings};
 use system::System;
 use view::Life;
 
@@ -28,12 +30,15 @@ impl ReferenceStateMachine for Model {
 
     fn transitions(model: &Self) -> BoxedStrategy<Op> {
         thread_local! {
-            static ANY: BoxedStrategy<Op> = ops::op().boxed();
+            static HEAVY: BoxedStrategy<Op> = ops::op(Load::Heavy).boxed();
+            static LIGHT: BoxedStrategy<Op> = ops::op(Load::Light).boxed();
             static RUSHED: BoxedStrategy<Op> = ops::rushed_op().boxed();
         }
         match model.last_op {
             Some(op) if op.rushes_on(model.settings.when_full) => RUSHED.with(Clone::clone),
-            _ => ANY.with(Clone::clone),
+            // The load comes in waves of eight tasks.
+            _ if model.view.tasks.len() % 16 < 8 => LIGHT.with(Clone::clone),
+            _ => HEAVY.with(Clone::clone),
         }
     }
 
@@ -77,8 +82,46 @@ impl StateMachineTest for System {
 }
 
 prop_state_machine! {
-    #![proptest_config(crate::seeded(1000))]
+    #![proptest_config(crate::seeded(1500))]
 
     #[test]
     fn the_pool_does_what_the_sequential_model_does(sequential 1..80 => System);
+}
+
+/// G11, by a path too narrow for chance: a worker that went idle within core size, and so waits
+/// with no time-out, is still idle when the pool grows past that size.
+#[test]
+fn a_long_idle_core_worker_expires_as_soon_as_a_burst_makes_it_surplus() {
+    let keep_alive = Duration::from_nanos(5);
+    let model = Model::new(Settings {
+        core: 2,
+        max: 3,
+        keep_alive,
+        core_timeout: false,
+        capacity: Some(0),
+        growth: None,
+        when_full: WhenFull::Reject,
+    });
+    let request = Request {
+        call: Call::Submit,
+        priority: Priority::NORMAL,
+        wait: None,
+    };
+    let (submit, cancel) = (Op::Submit(request, Pace::Rush), Op::Cancel(1, Pace::Rush));
+    let one_idle_for_long = [
+        Op::Prestart,
+        Op::Advance(keep_alive),
+        submit,
+        Op::Tell(0, Order::End(Ending::Return)),
+    ];
+    let burst = [
+        submit,
+        submit,
+        submit,
+        cancel,
+        cancel,
+        Op::Advance(Duration::ZERO),
+    ];
+    let ops = [&one_idle_for_long[..], &burst].concat();
+    System::test_sequential(crate::seeded(1), model, ops, None);
 }

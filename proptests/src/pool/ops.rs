@@ -184,7 +184,14 @@ pub(super) fn rushed_op() -> impl Strategy<Value = Op> {
     ]
 }
 
-pub(super) fn op() -> impl Strategy<Value = Op> {
+/// Submissions are frequent enough to fill the pool, or rare enough to leave workers idle.
+#[derive(Clone, Copy)]
+pub(super) enum Load {
+    Heavy = 140,
+    Light = 45,
+}
+
+pub(super) fn op(load: Load) -> impl Strategy<Value = Op> {
     let order = prop_oneof![
         16 => Just(Order::End(Ending::Return)),
         4 => Just(Order::End(Ending::Panic)),
@@ -195,7 +202,7 @@ pub(super) fn op() -> impl Strategy<Value = Op> {
     let resize = (0..4usize, 0..5usize, pace(0.5));
     let goal = select(&[Goal::Idle, Goal::Terminated][..]);
     prop_oneof![
-        50 => (request(), pace(0.25)).prop_map(|(request, pace)| Op::Submit(request, pace)),
+        load as u32 => (request(), pace(0.25)).prop_map(|(request, pace)| Op::Submit(request, pace)),
         90 => (pick(), order).prop_map(|(task, order)| Op::Tell(task, order)),
         24 => ticks().prop_map(Op::Advance),
         8 => (pick(), pace(0.25)).prop_map(|(task, pace)| Op::Cancel(task, pace)),
@@ -203,7 +210,7 @@ pub(super) fn op() -> impl Strategy<Value = Op> {
         4 => timeout().prop_map(Op::SetKeepAlive),
         4 => any::<bool>().prop_map(Op::SetCoreTimeout),
         4 => capacity().prop_map(Op::SetCapacity),
-        8 => weighted(0.4).prop_map(Op::RefuseThreads),
+        12 => weighted(0.4).prop_map(Op::RefuseThreads),
         6 => Just(Op::Prestart),
         3 => Just(Op::WakeSpuriously),
         4 => (goal, timeout()).prop_map(|(goal, timeout)| Op::Watch(goal, timeout)),
