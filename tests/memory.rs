@@ -216,3 +216,17 @@ fn small_tasks_take_40_bytes_each_also_between_refusals() {
         assert!(queued <= 40 * TASKS, "{} bytes a task", queued / TASKS);
     });
 }
+
+#[test]
+fn workers_that_come_and_go_after_shutdown_leave_nothing_behind() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        with_backlog(pool, || {
+            for _ in 0..2_000 {
+                pool.execute(|| panic::resume_unwind(Box::new(()))).unwrap();
+            }
+            pool.shutdown();
+        });
+        assert_falls_below(32 << 10, kept);
+    });
+}

@@ -107,10 +107,22 @@ fn wait_idle_waits_for_running_and_queued_tasks_and_leaves_the_pool_open() {
 fn pool_with_no_unfinished_task_is_idle_at_once() {
     let pool = ThreadPool::new(1);
     assert_eq!(pool.wait_idle(Duration::ZERO), Ok(()));
-    run(&pool, || ());
+    // Not `join`: a task is in its worker's hands until just after its handle resolves.
+    pool.execute(|| ()).unwrap();
+    settle(&pool);
     assert_eq!(pool.wait_idle(Duration::ZERO), Ok(()));
     terminate(&pool);
     assert_eq!(pool.wait_idle(Duration::ZERO), Ok(()));
+}
+
+#[test]
+fn idle_pool_has_resolved_every_handle() {
+    let pool = ThreadPool::new(2);
+    for _ in 0..500 {
+        let tasks = [|| (), fail].map(|body| pool.submit(body).unwrap());
+        settle(&pool);
+        assert!(tasks.iter().all(|task| task.is_finished()));
+    }
 }
 
 #[test]
