@@ -1,0 +1,146 @@
+------------------------------ MODULE Workers ------------------------------
+(* run_worker and get_task. *)
+EXTENDS AddWorker
+
+(* G6: this clears an interrupt that was meant for an idle worker. *)
+Taken(word) == [held |-> "busy", interrupted |-> FALSE]
+
+Lock(t) ==
+    /\ lock' = [lock EXCEPT ![t] = Taken(@)]
+    /\ Goto(t, "checkStop")
+    /\ UNCHANGED <<ctl, books, roster, asleep, ghost>>
+    /\ Log(t, "Lock", [step |-> "Locked"])
+
+(* G6: Lock may have cleared, or come after, the interrupt of shutdown_now. *)
+Restored(word) == IF ctl.state >= Stop THEN [word EXCEPT !.interrupted = TRUE] ELSE word
+
+CheckStop(t) ==
+    /\ lock' = [lock EXCEPT ![t] = Restored(@)]
+    /\ Goto(t, IF thread[t].tasks = <<>> THEN "collect" ELSE "run")
+    /\ UNCHANGED <<ctl, books, roster, asleep, ghost>>
+    /\ Silent(t, "CheckStop")
+
+Begin(t) == IF InFlight(t) THEN Start(t, t) ELSE Lock(t)
+
+Holding(k, pc) == [Blank EXCEPT !.pc = pc, !.tasks = <<k>>]
+
+TakeFirst(t, k) ==
+    /\ Become(t, Holding(k, "run"))
+    /\ Log(t, "TakeFirst", [step |-> "Took", task |-> k, woke |-> None])
+
+NoFirst(t) == Goto(t, "next") /\ Silent(t, "NoFirst")
+
+Collect(t) ==
+    /\ books' = [books EXCEPT !.starting = {s \in @ : s.worker # t}]
+    /\ UNCHANGED <<ctl, roster, lock, asleep, ghost>>
+    /\ IF StartOf(t).first = None THEN NoFirst(t) ELSE TakeFirst(t, StartOf(t).first)
+
+-----------------------------------------------------------------------------
+(* A task's body and hooks have run. One that panics and has no handle ends its worker. *)
+Finish(t) ==
+    LET k == Head(thread[t].tasks)
+    IN  /\ WakeOneIf(TRUE, [books EXCEPT !.active = @ - 1])
+        /\ \E pc \in IF k \in Scenario.panics THEN {"next", "panicked"} ELSE {"next"} :
+               Become(t, [Blank EXCEPT !.pc = pc])
+        /\ ghost' = Told(ghost, {k}, "ran")
+        /\ Log(t, "Finish", [step |-> "Finished", task |-> k])
+
+(* G10: a task that joins a waiting task runs it. *)
+JoinInline(t, k) ==
+    /\ thread' = [thread EXCEPT ![t].tasks = <<k>> \o @]
+    /\ OfferRoom(Withdrawn(k))
+    /\ UNCHANGED ghost
+    /\ Log(t, "JoinInline", [step |-> "Withdrawn", task |-> k])
+
+FinishInline(t) ==
+    /\ thread' = [thread EXCEPT ![t].tasks = Tail(@)]
+    /\ ghost' = Told(ghost, {Head(thread[t].tasks)}, "ran")
+    /\ UNCHANGED <<books, asleep>>
+    /\ Log(t, "FinishInline", [step |-> "Finished", task |-> Head(thread[t].tasks)])
+
+Run(t) ==
+    /\ UNCHANGED <<ctl, roster, lock>>
+    /\ \/ IF Len(thread[t].tasks) = 1 THEN Finish(t) ELSE FinishInline(t)
+       \/ \E k \in {j \in Scenario.joins : Waits(j)} : JoinInline(t, k)
+
+(* The slot passes straight to the new thread, so the count never dips (G3). *)
+Reconsider(t) ==
+    /\ Become(t, IF (ctl.state = Running \/ books.queue # <<>>) /\ ~HasSurplus(books)
+                 THEN [Blank EXCEPT !.pc = "register", !.goal = "replace", !.latest = Shutdown]
+                 ELSE [Blank EXCEPT !.pc = "next"])
+    /\ UNCHANGED <<ctl, books, roster, lock, asleep, ghost>>
+    /\ Silent(t, "Reconsider")
+
+Replaced(t) ==
+    /\ Goto(t, "exit")
+    /\ UNCHANGED <<ctl, books, roster, lock, asleep, ghost>>
+    /\ Log(t, "Replaced", [step |-> "Replaced"])
+
+-----------------------------------------------------------------------------
+(* A short cut that a worker may take or not. It keeps its lock. *)
+TakeNext(t) ==
+    /\ books.queue # <<>> /\ ~HasSurplus(books)
+    /\ books' = [books EXCEPT !.queue = Tail(@), !.active = @ + 1]
+    /\ Become(t, Holding(Head(books.queue), "run"))
+    /\ UNCHANGED <<ctl, roster, lock, asleep, ghost>>
+    /\ Log(t, "TakeNext", [step |-> "Took", task |-> Head(books.queue), woke |-> None])
+
+(* G5: before the look, so that a shutdown which the look misses finds the worker idle. *)
+Unlock(t) ==
+    /\ lock' = [lock EXCEPT ![t] = [held |-> "idle", interrupted |-> FALSE]]
+    /\ Goto(t, "look")
+    /\ UNCHANGED <<ctl, books, roster, asleep, ghost>>
+    /\ Log(t, "Unlock", [step |-> "Unlocked"])
+
+SearchEnded(t) == IF books.searcher = t THEN [books EXCEPT !.searcher = None] ELSE books
+
+(* G4: submitters woke nobody while this worker searched, so it wakes the next. *)
+Relay(b) == NextSearcher(b)
+
+Unlisted(t) == [SearchEnded(t) EXCEPT !.idle = Without(@, t)]
+
+Take(t) ==
+    /\ Become(t, Holding(Head(books.queue), "lock"))
+    /\ UNCHANGED ctl
+    /\ \E b \in {[Unlisted(t) EXCEPT !.queue = Tail(@), !.active = @ + 1]} :
+         /\ books' = WithSearcher(b, Relay(b))
+         /\ asleep' = asleep \ {t, Relay(b)}
+         /\ Log(t, "Take", [step |-> "Took", task |-> Head(books.queue), woke |-> Relay(b)])
+
+(* G3: blocked submitters may add a worker now, and no task may end to tell them. *)
+ToldOfLeaving == books.line
+
+(* G3: under the queue lock, so no task is queued for a worker that has gone. *)
+Leave(t) ==
+    /\ ctl' = [ctl EXCEPT !.count = @ - 1]
+    /\ Become(t, [Blank EXCEPT !.pc = "exit"])
+    /\ \E b \in {[Unlisted(t) EXCEPT !.started = @ - 1, !.line = @ \ ToldOfLeaving]} :
+         /\ books' = WithSearcher(b, Relay(b))
+         /\ asleep' = asleep \ ({t, Relay(b)} \union (ToldOfLeaving \intersect Blocked))
+
+Left(t, why) == [step |-> "Left", why |-> why, woke |-> Relay(Unlisted(t))]
+
+LeaveAboveMax(t) == Leave(t) /\ Log(t, "LeaveAboveMax", Left(t, "AboveMax"))
+LeaveClosed(t) == Leave(t) /\ Log(t, "LeaveClosed", Left(t, "Closed"))
+LeaveTimedOut(t) == Leave(t) /\ Log(t, "LeaveTimedOut", Left(t, "TimedOut"))
+
+(* G11: a worker that only looked again keeps its place on the stack. *)
+Idle(t, timed) ==
+    /\ books' = [SearchEnded(t) EXCEPT !.idle = IF t \in Range(@) THEN @ ELSE Append(@, t)]
+    /\ asleep' = asleep \union {t}
+    /\ thread' = [thread EXCEPT ![t].timed = timed]
+    /\ UNCHANGED ctl
+    /\ Log(t, "Idle", [step |-> "Idle"])
+
+(* G2: by started workers, since a reserved slot may come to nothing. *)
+Expendable == books.started > Floor(books.settings)
+
+(* There is no clock: a worker that may time out can do so at any look. *)
+Look(t) ==
+    /\ UNCHANGED <<roster, lock, ghost>>
+    /\ IF HasSurplus(books) THEN LeaveAboveMax(t)
+       ELSE IF books.queue # <<>> THEN Take(t)
+       ELSE IF ctl.state # Running THEN LeaveClosed(t)
+       ELSE IF books.settings.expires /\ Expendable THEN Idle(t, TRUE) \/ LeaveTimedOut(t)
+       ELSE Idle(t, FALSE)
+=============================================================================

@@ -1,1 +1,0 @@
-//! Checks recorded executions against the specification.
