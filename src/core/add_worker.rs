@@ -55,16 +55,15 @@ impl<P: Platform> Core<P> {
             return Err(NotAdded::NotWanted);
         };
         P::record(Step::Reserved(ctl.count()));
-        self.start_worker(first, Phase::Reserved, latest)
+        self.start_worker(first, Phase::Reserved)
     }
 
     pub(super) fn start_worker(
         self: &Arc<Self>,
         first: &mut Option<Entry>,
         phase: Phase,
-        latest: RunState,
     ) -> Result<(), NotAdded<P>> {
-        let Some(worker) = self.register(latest) else {
+        let Some(worker) = self.register() else {
             self.roll_back(self.books(), phase);
             self.try_terminate(self.main.lock());
             return Err(NotAdded::NotWanted);

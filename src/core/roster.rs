@@ -61,10 +61,11 @@ impl<P: Platform> Roster<P> {
 }
 
 impl<P: Platform> Core<P> {
-    /// The state is checked under the main lock, so no worker registers behind a shutdown's back.
-    pub(super) fn register(&self, latest: RunState) -> Option<Arc<Worker<P>>> {
+    /// The state is checked under the main lock, so no worker registers behind the back of
+    /// `shutdown_now`. Shutdown alone refuses nobody: tasks may be queued for this slot (G4).
+    pub(super) fn register(&self) -> Option<Arc<Worker<P>>> {
         let mut roster = self.main.lock();
-        if self.state() > latest {
+        if self.state() >= RunState::Stop {
             P::record(Step::NotRegistered);
             return None;
         }

@@ -139,10 +139,7 @@ impl<P: Platform> Core<P> {
         let has_future = self.state() == RunState::Running || books.queued() > 0;
         let needed = has_future && !books.back.has_surplus();
         drop(books);
-        let replaced = needed
-            && self
-                .start_worker(&mut None, Phase::Inheriting, RunState::Shutdown)
-                .is_ok();
+        let replaced = needed && self.start_worker(&mut None, Phase::Inheriting).is_ok();
         if replaced {
             P::record(Step::Replaced(id));
         }

@@ -45,7 +45,7 @@ pub enum Step {
     NotReserved,
     /// A worker was registered under the main lock.
     Registered(WorkerId),
-    /// The state had moved on by the time that `add_worker` held the main lock.
+    /// The pool had stopped by the time that `add_worker` held the main lock.
     NotRegistered,
     /// A worker's first task, if any, was laid out for it.
     Enrolled(WorkerId),
