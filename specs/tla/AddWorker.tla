@@ -57,7 +57,7 @@ LoseRace(t) ==
 
 Reserve(t) ==
     /\ ctl' = [ctl EXCEPT !.count = @ + 1]
-    /\ Become(t, [Cleared(thread[t]) EXCEPT !.pc = "register", !.latest = thread[t].latest])
+    /\ Become(t, [Cleared(thread[t]) EXCEPT !.pc = "register"])
     /\ Log(t, "Reserve", [step |-> "Reserved", count |-> ctl.count + 1])
 
 CasSucceeds(me) == me.seen = <<ctl.state, ctl.count>>
@@ -88,10 +88,13 @@ RegisterTooLate(t) ==
     /\ UNCHANGED <<roster, lock>>
     /\ Log(t, "RegisterTooLate", [step |-> "NotRegistered"])
 
+(* G4: tasks may have queued because this slot was taken. Only Stop has emptied the queue. *)
+IsTooLate(me) == ctl.state >= Stop
+
 TryRegister(t) ==
     /\ UNCHANGED <<ctl, books, asleep, ghost>>
     /\ roster.holder = None
-    /\ IF ctl.state > thread[t].latest THEN RegisterTooLate(t) ELSE Register(t)
+    /\ IF IsTooLate(thread[t]) THEN RegisterTooLate(t) ELSE Register(t)
 
 (* Lays out the first task, and calls the system. The thread may run from here on. *)
 Enrol(t) ==

@@ -17,6 +17,9 @@ KeepWakeUp(b) == WakeOneIf(FALSE, b)
 
 AlwaysSucceeds(me) == TRUE
 
+(* Java's rule: once the pool is shut down, no worker registers with a first task. *)
+TooLateAtShutdown(me) == ctl.state > IF me.goal = "task" THEN Running ELSE Shutdown
+
 (* A spawn that reports failure is rolled back, though its thread is at work. *)
 TrustSpawnsReport(t) ==
     \/ IF InFlight(thread[t].child) THEN Start(t, thread[t].child) ELSE SpawnReturns(t)

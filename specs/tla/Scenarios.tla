@@ -48,6 +48,11 @@ Relayed == Calm(Sized(2, 2, Unbounded), << <<Prestart, Submit(1), Submit(2)>> >>
 
 Graceful == Refusing(1, Calm(Sized(1, 2, 0), << <<Submit(1)>>, <<Submit(2)>>, <<Gently>> >>))
 
+(* A task queues behind a reserved slot, and the pool shuts down before that slot is filled. *)
+ClosedOnASlot ==
+    Calm([Sized(2, 2, Unbounded) EXCEPT !.expires = FALSE],
+         << <<Submit(1), Submit(2)>>, <<Submit(3), Gently>> >>)
+
 Abrupt == Calm(Sized(2, 2, 1), << <<Submit(1), Submit(2), Submit(3)>>, <<Now>> >>)
 
 BothShutdowns ==

@@ -66,7 +66,7 @@ Run(t) ==
 (* The slot passes straight to the new thread, so the count never dips (G3). *)
 Reconsider(t) ==
     /\ Become(t, IF (ctl.state = Running \/ books.queue # <<>>) /\ ~HasSurplus(books)
-                 THEN [Blank EXCEPT !.pc = "register", !.goal = "replace", !.latest = Shutdown]
+                 THEN [Blank EXCEPT !.pc = "register", !.goal = "replace"]
                  ELSE [Blank EXCEPT !.pc = "next"])
     /\ UNCHANGED <<ctl, books, roster, lock, asleep, ghost>>
     /\ Silent(t, "Reconsider")
