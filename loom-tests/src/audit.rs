@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use threadwell::TaskId;
 
-use crate::{RunState, Step, Timeline, What, WorkerId};
+use crate::{Event, RunState, Step, Timeline, What, WorkerId, timeline};
 
 #[derive(Default)]
 struct Audit {
@@ -81,4 +81,15 @@ pub(crate) fn audit(timeline: &Timeline) {
         audit.has_reached(RunState::Terminated),
         "G5: every thread has ended, and the pool has not terminated"
     );
+}
+
+/// G5: the thread of every worker so far has ended.
+#[track_caller]
+pub fn assert_workers_ended() {
+    let timeline = timeline();
+    let events = || timeline.events().iter();
+    for started in events().filter(|it| matches!(it.what, What::Step(Step::Locked(_)))) {
+        let ended = |it: &Event| it.thread == started.thread && matches!(it.what, What::Ended);
+        assert!(events().any(ended), "thread {} still runs", started.thread);
+    }
 }

@@ -25,6 +25,7 @@ pub fn bounded() -> Model {
     Model::new()
         .staged()
         .preemptions(Some(3))
+        .fuse_locks(true)
         .schedules(400)
         .faults(Fault::KeepAliveExpiry, 0)
         .inspect(audit)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use threadwell::platform::{Parker, Platform};
 
-use crate::{Builder, Checker, PoolHandle, ThreadPool, note, settle, spawn};
+use crate::{Builder, Checker, PoolHandle, ThreadPool, either, note, settle, spawn};
 
 pub const FOREVER: Duration = Duration::MAX;
 
@@ -37,6 +37,27 @@ pub fn occupy(pool: &PoolHandle) -> Gate {
     pool.execute(gate.task()).unwrap();
     settle();
     gate
+}
+
+/// As [`occupy`], and the task then takes its worker down.
+pub fn occupy_then_blow_up(pool: &PoolHandle) -> Gate {
+    let gate = Gate::default();
+    let wait = gate.task();
+    let doomed = || {
+        wait();
+        blow_up();
+    };
+    pool.execute(doomed).unwrap();
+    gate
+}
+
+/// Tries both shutdowns, on a pool with nothing queued.
+pub fn either_shutdown(pool: &PoolHandle) {
+    if either("it is shutdown_now") {
+        assert!(pool.shutdown_now().is_empty());
+    } else {
+        pool.shutdown();
+    }
 }
 
 /// Runs `here` on this thread and `there` on a new one.

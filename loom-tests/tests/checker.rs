@@ -178,6 +178,45 @@ fn polling_with_sleep_comes_to_an_end() {
     });
 }
 
+/// What each thread did, without the order between threads.
+#[cfg(loom)]
+fn each_threads_steps() -> Vec<String> {
+    let mut columns = vec![String::new(); 3];
+    for event in timeline().events() {
+        columns[event.thread] += &format!("{:?}", event.what);
+    }
+    columns
+}
+
+#[test]
+#[cfg(loom)]
+fn fusing_locks_loses_no_outcome() {
+    let scenes: [fn(); 2] = [
+        || {
+            let pool = ThreadPool::new(1);
+            let submit = |pool: &PoolHandle| drop(pool.execute(|| ()));
+            race(|| against(&pool, submit, PoolHandle::shutdown));
+        },
+        || {
+            let pool = warm(sized(1, 1), 1);
+            race(|| {
+                pool.execute(|| note(interrupted())).unwrap();
+                pool.shutdown_now()
+            });
+        },
+    ];
+    for scene in scenes {
+        let [fused, plain] = [true, false].map(|fuse| {
+            outcomes(kernel().fuse_locks(fuse), move || {
+                scene();
+                each_threads_steps()
+            })
+        });
+        assert!(fused.len() > 1);
+        assert_eq!(fused, plain);
+    }
+}
+
 #[test]
 #[ignore = "it fails on purpose, for the test of replay"]
 fn model_that_fails_after_a_fault() {

@@ -47,6 +47,7 @@ pub struct Report {
 #[derive(Clone)]
 pub struct Plan {
     pub(super) preemptions: Option<usize>,
+    pub(super) fuse_locks: bool,
     pub(super) schedules: usize,
     pub(super) seed: u64,
     pub(super) faults: [u32; Fault::COUNT],
@@ -75,6 +76,7 @@ impl<B: Backend> Model<B> {
     pub fn new() -> Self {
         let plan = Plan {
             preemptions: Some(3),
+            fuse_locks: false,
             schedules: 1000,
             seed: 0,
             faults: [0; Fault::COUNT],
@@ -90,6 +92,15 @@ impl<B: Backend> Model<B> {
     /// For loom: how often a thread that could go on is switched out. `None` is exhaustive.
     pub fn preemptions(mut self, bound: Option<u8>) -> Self {
         self.0.preemptions = bound.map(usize::from);
+        self
+    }
+
+    /// For loom: whether taking one of the pool's locks and the step that follows under it count
+    /// as one. That leaves far fewer executions and the same outcomes, except a deadlock by lock
+    /// order. The model must then not call loom's `explore` or `stop_exploring`. The default is
+    /// false.
+    pub fn fuse_locks(mut self, fuse: bool) -> Self {
+        self.0.fuse_locks = fuse;
         self
     }
 

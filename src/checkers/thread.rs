@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::backend::Backend;
 use super::platform::Checked;
 use super::script::Fault;
-use super::{run, stage};
+use super::{run, stage, timeline::What};
 use crate::platform::Local;
 
 #[derive(Clone)]
@@ -118,6 +118,7 @@ impl<T: Send + 'static, B: Backend> Thread<T, B> {
                 context.clock.set(now);
             });
             run::or_fail(|| drop(returned.replace(Some(main()))));
+            run::record::<B>(What::Ended);
             stage::rests();
         });
         let start: stage::Cue = Box::new(move || {

@@ -41,6 +41,8 @@ pub enum What {
     WaitRanOut,
     /// The pool caught a panic on it.
     PanicCaught,
+    /// It has ended. Only workers and threads from `spawn` say so.
+    Ended,
     /// It called `race`.
     RaceBegins,
     /// The race came to rest.
@@ -55,6 +57,7 @@ impl What {
             Self::Chose(name, yes) => format!("? {name}: {yes}"),
             Self::Fault(fault) => format!("! {fault:?}"),
             Self::WaitRanOut | Self::PanicCaught => format!("! {self:?}"),
+            Self::Ended => "-- ends --".into(),
             Self::RaceBegins => "-- race begins --".into(),
             Self::RaceEnds => "-- race ends --".into(),
         }

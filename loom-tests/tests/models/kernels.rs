@@ -28,6 +28,13 @@ fn loser_of_the_last_slot_queues_its_task() {
         .covers(&[G1, G2, G3], || two_submitters(1));
 }
 
+#[test]
+fn loser_of_a_slot_retries_for_the_next() {
+    kernel()
+        .reaches("a retry", steps![Step::CasFailed, Step::Reserved(2)])
+        .covers(&[G1, G2], || two_submitters(2));
+}
+
 fn add_worker_against(close: fn(&PoolHandle)) {
     kernel()
         .reaches("a lost CAS", steps![Step::CasFailed, Step::NotReserved])

@@ -1,3 +1,13 @@
 //! The pool's models. They run on loom under `--cfg loom`, and otherwise on shuttle.
 
+mod admission;
+mod blocking;
+mod containment;
+mod counts;
+mod handles;
+mod interrupts;
+mod keep_alive;
 mod kernels;
+mod own_worker;
+mod refused_threads;
+mod termination;

@@ -3,21 +3,23 @@
 //! Import `ThreadPool` from here instead of the crate's root, and run the code in [`model`]. Loom
 //! allows four threads besides the first, counting those that have ended.
 
+mod sync;
+
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ::loom::sync::{Mutex, MutexGuard};
 use ::loom::thread;
 
-use super::backend::{Backend, Bed};
+use super::backend::Backend;
 use super::model::{Body, Plan, Staging};
 use super::run::{self, REPLAY, or_fail};
 use super::script::Script;
 use super::thread::Context;
-use crate::platform::{Lock, Word};
-use private::{Loom, LoomBed, LoomLock};
+use private::Loom;
+use sync::{FUSING, LoomBed, LoomLock, blocking};
 
 super::model_names_for!(Loom);
 
@@ -29,15 +31,6 @@ const MAX_BRANCHES: usize = 20_000;
 mod private {
     #[derive(Debug)]
     pub enum Loom {}
-
-    #[derive(Debug)]
-    pub struct LoomLock<T>(pub(super) super::Mutex<T>);
-
-    #[derive(Debug, Default)]
-    pub struct LoomBed {
-        pub(super) sleeper: std::sync::Mutex<Option<super::thread::Thread>>,
-        pub(super) roused: super::AtomicBool,
-    }
 }
 
 impl Backend for Loom {
@@ -48,15 +41,17 @@ impl Backend for Loom {
 
     fn spawn(main: Box<dyn FnOnce() + Send>) -> Self::Thread {
         let builder = thread::Builder::new().stack_size(STACK_SIZE);
-        or_fail(|| builder.spawn(main).expect("loom refuses no thread"))
+        let spawned = catch_unwind(AssertUnwindSafe(|| builder.spawn(main)));
+        let limit = "loom allows four threads besides the first, counting those that have ended";
+        or_fail(|| spawned.ok().and_then(Result::ok).expect(limit))
     }
 
     fn join(thread: Self::Thread) {
-        or_fail(|| thread.join().expect("loom catches no panic"));
+        blocking(|| thread.join().expect("loom catches no panic"));
     }
 
     fn yield_now() {
-        or_fail(thread::yield_now);
+        blocking(thread::yield_now);
     }
 
     fn with_context<R>(f: impl FnOnce(&Context<Self>) -> R) -> Option<R> {
@@ -69,6 +64,7 @@ impl Backend for Loom {
     }
 
     fn set_exploring(exploring: bool) {
+        FUSING.set(exploring && run::expect(|run| run.plan.fuse_locks));
         if exploring {
             ::loom::explore();
         } else {
@@ -118,7 +114,9 @@ fn search(plan: &Plan, script: &Script, body: Body) -> BTreeSet<String> {
     builder.max_permutations = None;
     builder.checkpoint_file = None;
     let has_run = AtomicBool::new(false);
+    let fusing = plan.fuse_locks && plan.staging == Staging::Whole;
     builder.check(move || {
+        FUSING.set(fusing);
         if has_run.swap(true, Relaxed) {
             run::finish();
         }
@@ -126,65 +124,4 @@ fn search(plan: &Plan, script: &Script, body: Body) -> BTreeSet<String> {
     });
     run::finish();
     run::expect(|run| mem::take(&mut run.open))
-}
-
-impl<T: Send> Lock<T> for LoomLock<T> {
-    type Guard<'a>
-        = MutexGuard<'a, T>
-    where
-        T: 'a;
-
-    fn new(value: T) -> Self {
-        Self(Mutex::new(value))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, T> {
-        or_fail(|| self.0.lock().expect("loom reports no poison"))
-    }
-
-    fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut().expect("loom reports no poison")
-    }
-}
-
-/// Loom's own atomics are weaker than `SeqCst`, and it misses outcomes of a load and a later
-/// compare-and-swap. A lock that is released at once is one scheduling point, and is exact.
-impl Word for LoomLock<u32> {
-    fn new(value: u32) -> Self {
-        Lock::new(value)
-    }
-
-    fn load(&self) -> u32 {
-        *self.lock()
-    }
-
-    fn store(&self, value: u32) {
-        *self.lock() = value;
-    }
-
-    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32> {
-        let mut word = self.lock();
-        if *word != current {
-            return Err(*word);
-        }
-        *word = new;
-        Ok(())
-    }
-}
-
-/// Loom can lose the token of a thread that is not parked, so only a parked one is unparked.
-impl Bed for LoomBed {
-    fn sleep(&self) {
-        while !self.roused.swap(false, Relaxed) {
-            *self.sleeper.lock().expect("nothing panics under it") = Some(thread::current());
-            or_fail(thread::park);
-        }
-    }
-
-    fn rouse(&self) {
-        self.roused.store(true, Relaxed);
-        if let Some(sleeper) = self.sleeper.lock().expect("nothing panics under it").take() {
-            sleeper.unpark();
-        }
-    }
 }
