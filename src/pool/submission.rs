@@ -34,11 +34,11 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
     /// whatever the pool's policy. A shutdown ends the wait with the task in the error.
     ///
     /// ```
-    /// # tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+    /// # futures::executor::block_on(async {
     /// let pool = threadwell::ThreadPool::builder().queue_capacity(8).build()?;
     /// let accepted = pool.task().submit_async(|| 6 * 7).await?;
     /// assert_eq!(accepted.await?, 42);
-    /// # Ok::<(), Box<dyn std::error::Error>>(()) })
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
     /// ```
     ///
     /// # Panics

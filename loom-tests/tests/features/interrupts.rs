@@ -1,0 +1,112 @@
+//! Interrupt callbacks, and shutting down in two stages.
+
+use threadwell::ShutdownOutcome;
+use threadwell_loom_tests::*;
+
+use crate::{FINITE, noted};
+
+/// A task whose body is held at the first gate.
+fn started<T: Send + 'static>(
+    body: impl FnOnce() -> T + Send + 'static,
+) -> (ThreadPool, Gate, JoinHandle<T>) {
+    let (pool, gate) = (ThreadPool::new(1), Gate::default());
+    let pause = gate.task();
+    let task = pool.submit(move || (pause(), body()).1).unwrap();
+    (pool, gate, task)
+}
+
+fn cancel_or_stop<T>(pool: &PoolHandle, task: &JoinHandle<T>, cancels: bool) {
+    if cancels {
+        task.cancel();
+    } else {
+        pool.shutdown_now();
+    }
+}
+
+#[test]
+fn interrupt_racing_registration_still_runs_the_callback() {
+    exhaustive().covers(&[G6], || {
+        let (pool, gate, task) = started(|| {
+            let socket = Gate::default();
+            on_interrupt(|| socket.open(), || socket.wait());
+        });
+        let cancels = either("cancel");
+        race(|| {
+            gate.open();
+            cancel_or_stop(&pool, &task, cancels);
+        });
+        task.join().unwrap();
+    });
+}
+
+#[test]
+fn callback_racing_the_end_of_its_body_has_ended_or_never_starts() {
+    exhaustive()
+        .reaches("a call", noted("called"))
+        .reaches("no call", noted("not called"))
+        .covers(&[G6, G9], || {
+            let callback = Probe::new("callback");
+            let probe = callback.clone();
+            let (pool, gate, task) = started(move || {
+                // Opening a gate is a scheduling point within the callback.
+                on_interrupt(probe.doing(|| Gate::default().open()), || {});
+                probe.assert_ran_if(probe.has_begun());
+                probe.has_begun()
+            });
+            let cancels = either("cancel");
+            race(|| {
+                gate.open();
+                cancel_or_stop(&pool, &task, cancels);
+            });
+            let called = task.join().unwrap();
+            callback.assert_ran_if(called);
+            note(if called { "called" } else { "not called" });
+        });
+}
+
+#[test]
+fn two_interrupts_at_once_run_the_callback_once_and_the_task_waits_for_it() {
+    bounded().covers(&[G6, G9], || {
+        let (pool, callback) = (ThreadPool::new(1), Probe::new("callback"));
+        let probe = callback.clone();
+        let task = pool.submit(move || {
+            let socket = Gate::default();
+            let close = || [&socket, &Gate::default()].map(Gate::open).len();
+            on_interrupt(probe.doing(|| _ = close()), || socket.wait());
+            probe.assert_ran();
+        });
+        let task = task.unwrap();
+        race(|| against(&pool, |_| task.cancel(), PoolHandle::shutdown_now));
+        task.join().unwrap();
+        callback.assert_ran();
+    });
+}
+
+#[test]
+fn two_stage_shutdown_accounts_for_every_task() {
+    bounded()
+        .reaches("a drained pool", noted("drained"))
+        .reaches("a task that never started", noted("returned"))
+        .covers(&[G1, G5, G6], || {
+            let (pool, gate, _first) = started(|| {});
+            let queued = Probe::new("queued");
+            pool.execute(queued.task()).unwrap();
+            let report = race(|| {
+                gate.open();
+                pool.shutdown_within(FINITE, FOREVER).unwrap()
+            });
+            let returned = report.never_started.len();
+            assert_eq!(
+                (report.completed as usize + returned, report.still_running),
+                (2, 0)
+            );
+            match (report.outcome, returned) {
+                (ShutdownOutcome::Drained, 0) => note("drained"),
+                (ShutdownOutcome::Interrupted, 0) => {}
+                (ShutdownOutcome::Interrupted, 1) => note("returned"),
+                other => panic!("{other:?}"),
+            }
+            drop(report);
+            queued.assert_ran_if(returned == 0);
+        });
+}

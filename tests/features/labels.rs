@@ -1,0 +1,78 @@
+//! What hooks are told about a task.
+
+use std::thread;
+use std::time::Instant;
+
+use crate::support::*;
+
+#[test]
+fn both_hooks_get_the_handles_id_and_the_name_and_no_times_unless_asked() {
+    let log = Log::new();
+    let (before, after) = (log.recorder(), log.recorder());
+    let pool = sized(1, 1)
+        .before_task(move |task| {
+            before((task.id(), task.name().map(String::from), task.queue_wait()))
+        })
+        .after_task(move |end| {
+            after((
+                end.task().id(),
+                end.task().name().map(String::from),
+                end.run_time(),
+            ))
+        });
+    let pool = pool.build().unwrap();
+    let named = pool
+        .task()
+        .name(format!("file {}", 1))
+        .submit(|| {})
+        .unwrap();
+    let plain = pool.submit(|| {}).unwrap();
+    settle(&pool);
+    let (named, plain) = (
+        (named.id(), Some("file 1".into()), None),
+        (plain.id(), None, None),
+    );
+    assert_eq!(log.entries(), [named.clone(), named, plain.clone(), plain]);
+}
+
+#[test]
+fn queue_wait_and_run_time_are_told_apart() {
+    let log = Log::new();
+    let record = log.recorder();
+    let pool = sized(1, 1).time_tasks(true).after_task(move |end| {
+        record((end.task().queue_wait().unwrap(), end.run_time().unwrap()));
+    });
+    let (pool, began) = (pool.build().unwrap(), Instant::now());
+    let gate = occupy(&pool, 1);
+    pool.scope(|s| {
+        s.execute(|| {}).unwrap();
+        thread::sleep(MOMENT);
+        gate.open();
+    });
+    let [slow, queued] = log.entries()[..] else {
+        panic!("two tasks ran");
+    };
+    assert!(slow.1 >= MOMENT && queued.0 >= MOMENT);
+    assert!(slow.0 + slow.1 <= began.elapsed() && queued.0 + queued.1 <= began.elapsed());
+}
+
+#[test]
+fn panic_that_nobody_joins_reaches_the_after_hook_and_the_counters() {
+    let log = Log::new();
+    let record = log.recorder();
+    let pool = sized(1, 1).after_task(move |end| {
+        record(
+            end.panic()
+                .and_then(|it| it.downcast_ref::<&str>())
+                .copied(),
+        )
+    });
+    let pool = pool.build().unwrap();
+    drop(pool.submit(|| throw("detached")));
+    let mut group = pool.group();
+    group.submit(|| throw("grouped")).unwrap();
+    settle(&pool);
+    drop(group);
+    assert_eq!(log.entries(), [Some("detached"), Some("grouped")]);
+    assert_eq!(pool.stats().panicked, 2);
+}

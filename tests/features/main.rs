@@ -1,0 +1,54 @@
+//! What is built above the core, on real threads, a module per feature.
+#![cfg(all(not(loom), feature = "std"))]
+
+mod allocations;
+mod async_submission;
+mod back_pressure;
+mod fitting_in;
+mod groups;
+mod handlers;
+mod labels;
+mod map;
+#[cfg(feature = "metrics")]
+mod meters;
+mod priorities;
+mod scope;
+mod scope_jobs;
+#[cfg(feature = "tracing")]
+mod spans;
+mod stopping;
+#[allow(dead_code, unused_imports)]
+#[path = "../pool/support/mod.rs"]
+mod support;
+
+use std::time::Duration;
+
+use threadwell::{PoolHandle, TaskError};
+
+const FOREVER: Duration = Duration::MAX;
+
+/// Fails if `call` hangs.
+#[track_caller]
+fn promptly<T: Send + 'static>(
+    pool: &PoolHandle,
+    call: impl FnOnce(&PoolHandle) -> T + Send + 'static,
+) -> T {
+    support::background(pool, call).finish()
+}
+
+/// A task that ends only when it is interrupted, and tells whether it was.
+fn stuck() -> bool {
+    threadwell::sleep(support::PATIENCE).is_err()
+}
+
+/// A result in a form that can be compared.
+fn brief<T, E>(result: Result<T, TaskError<E>>) -> Result<T, &'static str> {
+    result.map_err(|error| match error {
+        TaskError::Failed(_) => "failed",
+        TaskError::Join(error) if error.is_panic() => "panicked",
+        TaskError::Join(_) => "cancelled",
+        TaskError::TimedOut => "timed out",
+        TaskError::Rejected(_) => "rejected",
+        TaskError::NoTasks => "no tasks",
+    })
+}

@@ -1,0 +1,89 @@
+//! The feature `metrics`.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use metrics::{
+    Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit,
+};
+use threadwell::WhenFull;
+
+use crate::support::*;
+
+/// Keeps one number for each series. For a histogram that is how many values it got.
+#[derive(Default)]
+struct Series(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
+
+struct Samples(Arc<AtomicU64>);
+
+impl HistogramFn for Samples {
+    fn record(&self, _: f64) {
+        self.0.fetch_add(1, SeqCst);
+    }
+}
+
+impl Series {
+    fn register(&self, key: &Key) -> Arc<AtomicU64> {
+        let labels = key.labels().map(|label| (label.key(), label.value()));
+        assert!(labels.eq([("pool", "io")]));
+        self.0
+            .lock()
+            .unwrap()
+            .entry(key.name().into())
+            .or_default()
+            .clone()
+    }
+
+    fn count(&self, name: &str) -> u64 {
+        self.0.lock().unwrap()[&format!("threadwell_{name}")].load(SeqCst)
+    }
+
+    fn gauges(&self) -> [f64; 3] {
+        ["threads", "tasks_running", "tasks_waiting"].map(|name| f64::from_bits(self.count(name)))
+    }
+}
+
+impl Recorder for Series {
+    fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+
+    fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> metrics::Counter {
+        metrics::Counter::from_arc(self.register(key))
+    }
+
+    fn register_gauge(&self, key: &Key, _: &Metadata<'_>) -> Gauge {
+        Gauge::from_arc(self.register(key))
+    }
+
+    fn register_histogram(&self, key: &Key, _: &Metadata<'_>) -> Histogram {
+        Histogram::from_arc(Arc::new(Samples(self.register(key))))
+    }
+}
+
+#[test]
+fn series_follow_the_pool_through_its_life() {
+    let series = Series::default();
+    let builder = || single(3, WhenFull::Reject).metrics("io");
+    let pool = metrics::with_local_recorder(&series, builder)
+        .build()
+        .unwrap();
+    let gate = occupy(&pool, 1);
+    pool.execute(fail).unwrap();
+    pool.execute(|| {}).unwrap();
+    let cancelled = pool.submit(|| {}).unwrap();
+    assert!(pool.execute(|| {}).is_err());
+    assert_eq!(series.gauges(), [1.0, 1.0, 3.0]);
+    assert!(cancelled.cancel());
+    gate.open();
+    terminate(&pool);
+    assert_eq!(series.gauges(), [0.0; 3]);
+    let total = |what| series.count(&format!("tasks_{what}_total"));
+    assert_eq!(
+        ["completed", "panicked", "rejected", "dropped"].map(total),
+        [3, 1, 1, 2]
+    );
+    let samples = ["queue_wait_seconds", "run_time_seconds"].map(|name| series.count(name));
+    assert_eq!(samples, [3, 3]);
+}

@@ -1,0 +1,60 @@
+//! The feature `tracing`.
+
+use std::sync::Once;
+
+use tracing::{Span, info_span};
+use tracing_subscriber::layer::{Identity, SubscriberExt};
+use tracing_subscriber::{Registry, registry::LookupSpan};
+
+use crate::support::*;
+
+fn subscribe() {
+    static ONCE: Once = Once::new();
+    // A registry closes spans only under a layer.
+    ONCE.call_once(|| {
+        tracing::subscriber::set_global_default(Registry::default().with(Identity::new())).unwrap()
+    });
+}
+
+fn current() -> Option<&'static str> {
+    Span::current().metadata().map(|span| span.name())
+}
+
+#[test]
+fn submitters_span_follows_every_kind_of_task_and_its_hooks_and_no_other() {
+    subscribe();
+    let log = Log::new();
+    let record = log.recorder();
+    let pool = sized(1, 1).after_task(move |_| record(current()));
+    let pool = pool.build().unwrap();
+    info_span!("request").in_scope(|| {
+        assert_eq!(run(&pool, current), Some("request"));
+        let scoped = pool.scope(|s| s.submit(current).unwrap().join());
+        assert_eq!(scoped.unwrap(), Some("request"));
+        let mapped = pool.map(0..1, |_| current()).next().unwrap();
+        assert_eq!(mapped.unwrap(), Some("request"));
+        pool.execute(|| {}).unwrap();
+    });
+    assert_eq!(run(&pool, current), None);
+    assert_eq!(log.entries()[3..], [Some("request"), None]);
+}
+
+#[test]
+fn span_stays_open_with_a_returned_job_and_closes_after_it() {
+    subscribe();
+    let (pool, gate) = stalled();
+    let span = info_span!("request");
+    let id = span.id().unwrap();
+    let is_open = || {
+        tracing::dispatcher::get_default(|it| {
+            it.downcast_ref::<Registry>().unwrap().span(&id).is_some()
+        })
+    };
+    let task = span.in_scope(|| pool.submit(current).unwrap());
+    drop(span);
+    let job = pool.shutdown_now().remove(0);
+    assert!(is_open());
+    job.run();
+    assert_eq!((task.join().unwrap(), is_open()), (Some("request"), false));
+    gate.open();
+}
