@@ -33,18 +33,19 @@ impl Audit {
         match step {
             Step::Queued(_) => rule(!closed, "G1: no task is queued after a shutdown"),
             Step::Grow(_, limit) => drop(self.growing.insert(thread, limit)),
-            Step::NotReserved | Step::NotRegistered => drop(self.growing.remove(&thread)),
+            Step::NotReserved => drop(self.growing.remove(&thread)),
             Step::Reserved(count) => {
                 self.count += 1;
                 rule(count == self.count, "G2: `ctl` counts every slot");
-                let within = self.growing.get(&thread).is_none_or(|&it| count <= it);
-                rule(within, "G2: no slot is reserved beyond the limit");
+                rule(!stopped, "G5: no slot is reserved after shutdown_now");
+                if let Some(limit) = self.growing.remove(&thread) {
+                    rule(count <= limit, "G2: no slot is reserved beyond the limit");
+                    rule(!closed, "G1: no new task gets a slot after a shutdown");
+                }
             }
             Step::RolledBack | Step::Left(..) => self.count -= 1,
             Step::Registered(worker) => {
-                let for_new_task = self.growing.remove(&thread).is_some();
-                let late = if for_new_task { closed } else { stopped };
-                rule(!late, "G5: no worker registers behind a shutdown's back");
+                rule(!stopped, "G5: no worker registers after shutdown_now");
                 self.registered.insert(worker);
             }
             Step::Unregistered(worker) => drop(self.registered.remove(&worker)),

@@ -17,7 +17,7 @@ pub use threadwell::shuttle::*;
 pub use threadwell::{Growth, RejectReason, RunState, WaitError, WhenFull};
 
 pub use audit::assert_workers_ended;
-pub use plans::{Covers, Guarantee, Guarantee::*, bounded, exhaustive, faults, kernel};
+pub use plans::{Covers, Guarantee, Guarantee::*, bounded, exhaustive, faults, kernel, within};
 pub use props::{
     FOREVER, Gate, Mark, OnDrop, Probe, against, blow_up, either_shutdown, occupy,
     occupy_then_blow_up, sized, warm,

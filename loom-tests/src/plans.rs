@@ -26,9 +26,15 @@ pub fn bounded() -> Model {
         .staged()
         .preemptions(Some(3))
         .fuse_locks(true)
-        .schedules(400)
+        .schedules(600)
         .faults(Fault::KeepAliveExpiry, 0)
         .inspect(audit)
+}
+
+/// As [`bounded`], for a model that can afford more preemptions.
+pub fn within(preemptions: u8) -> Model {
+    assert!(preemptions >= 3, "some faults of this protocol need three");
+    bounded().preemptions(Some(preemptions))
 }
 
 /// As [`bounded`], with no bound.

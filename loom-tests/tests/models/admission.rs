@@ -36,7 +36,7 @@ fn last_place_in_the_queue_goes_to_one_submitter() {
 
 #[test]
 fn idle_worker_takes_one_hand_off_of_two() {
-    bounded().covers(&[G2, G4], || {
+    exhaustive().covers(&[G2, G4], || {
         let pool = warm(sized(1, 1).queue_capacity(0), 1);
         assert_eq!(race_two_lasting_tasks(&pool), (1, 1));
     });
@@ -44,7 +44,7 @@ fn idle_worker_takes_one_hand_off_of_two() {
 
 #[test]
 fn idle_worker_is_not_counted_for_two_tasks() {
-    bounded().staged_with_new_workers_held().covers(&[G4], || {
+    kernel().covers(&[G4], || {
         let pool = warm(sized(1, 2).growth(Growth::ThreadsFirst), 1);
         assert_eq!(race_two_lasting_tasks(&pool), (2, 2));
     });
@@ -63,7 +63,7 @@ fn queue_first_grows_only_when_the_queue_is_full() {
 
 #[test]
 fn two_idle_workers_start_two_tasks() {
-    bounded()
+    within(4)
         .faults(Fault::SpuriousWakeup, 1)
         .reaches(
             "a searcher that wakes the next",
@@ -106,7 +106,7 @@ fn task_reaches_a_worker_that_is_going_idle() {
 
 #[test]
 fn workers_take_the_oldest_task_first() {
-    bounded().covers(&[G1, G2], || {
+    within(5).covers(&[G1, G2], || {
         let pool = ThreadPool::new(2);
         let busy = [occupy(&pool), occupy(&pool)];
         let tasks = ["a", "b", "c"].map(Probe::new);
@@ -144,7 +144,7 @@ fn hand_off_after_join_is_never_refused() {
 
 #[test]
 fn worker_that_is_being_prestarted_takes_a_hand_off() {
-    bounded()
+    within(5)
         .reaches("a wait for the spawn", steps![Step::AwaitSpawn])
         .covers(&[G2, G8], || {
             let pool = sized(1, 1).queue_capacity(0).build().unwrap();

@@ -63,7 +63,7 @@ fn blocked_submitter_takes_a_freed_worker() {
 
 #[test]
 fn freed_worker_serves_both_blocked_submitters_in_turn() {
-    bounded().covers(&[G1, G4], || {
+    within(5).covers(&[G1, G4], || {
         let pool = blocking_pool(1, 0).build().unwrap();
         let busy = occupy(&pool);
         let blocked = two_submitters(&pool);

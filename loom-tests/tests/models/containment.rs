@@ -41,7 +41,7 @@ fn meddlings() -> usize {
 
 #[test]
 fn hooks_may_call_the_pool_and_panic() {
-    bounded().covers(&[G5, G9, G10], || {
+    within(5).covers(&[G5, G9, G10], || {
         // Weak, since a pool whose hooks held it would never be freed.
         let meddler = Arc::new(Meddler::default());
         let hook = {
@@ -75,7 +75,7 @@ fn hooks_may_call_the_pool_and_panic() {
 
 #[test]
 fn destructor_of_a_task_that_never_runs_may_call_the_pool_and_panic() {
-    bounded()
+    exhaustive()
         .reaches("an eviction", steps![Step::Evicted(_)])
         .reaches("a cancel", steps![Step::Withdrawn(_)])
         .covers(&[G1, G9], || {
@@ -96,7 +96,7 @@ fn destructor_of_a_task_that_never_runs_may_call_the_pool_and_panic() {
 
 #[test]
 fn unwanted_result_or_payload_may_call_the_pool_and_panic() {
-    bounded().covers(&[G1, G9], || {
+    exhaustive().covers(&[G1, G9], || {
         let pool = warm(sized(1, 1), 1);
         let baggage = Meddler::of(&pool).on_drop();
         let thrown = either("it is a panic's payload");
@@ -119,7 +119,7 @@ fn unwanted_result_or_payload_may_call_the_pool_and_panic() {
 
 #[test]
 fn waker_may_call_the_pool_and_panic() {
-    bounded().covers(&[G7, G9], || {
+    exhaustive().covers(&[G7, G9], || {
         let pool = ThreadPool::new(1);
         let (gate, next) = (Gate::default(), Probe::new("next"));
         let mut handle = pool.submit(gate.task()).unwrap();

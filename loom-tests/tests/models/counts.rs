@@ -44,7 +44,7 @@ fn wait_idle_returns_when_every_handle_has_resolved() {
 
 #[test]
 fn wait_idle_returns_when_the_last_task_is_taken_back() {
-    bounded()
+    within(4)
         .reaches("a cancel", steps![Step::Withdrawn(_)])
         .covers(&[G12], || {
             let pool = warm(sized(1, 1), 1);
@@ -62,7 +62,7 @@ fn wait_idle_returns_when_the_last_task_is_taken_back() {
 
 #[test]
 fn wait_idle_returns_after_a_task_takes_its_worker_down() {
-    bounded().covers(&[G12], || {
+    within(5).covers(&[G12], || {
         let pool = ThreadPool::new(1);
         let doomed = occupy_then_blow_up(&pool);
         race(|| {

@@ -27,7 +27,7 @@ fn cancel_racing_the_start_stops_or_interrupts_the_task() {
 
 #[test]
 fn cancel_racing_a_new_worker_frees_it_or_interrupts_it() {
-    bounded()
+    within(5)
         .reaches("a cancel in time", steps![Step::Withdrawn(_)])
         .covers(&[G1, G7, G8], || {
             let pool = sized(1, 1).queue_capacity(0).build().unwrap();
@@ -82,7 +82,7 @@ fn cancel_never_interrupts_the_next_task() {
 
 #[test]
 fn two_cancels_agree() {
-    bounded().covers(&[G1, G7], || {
+    within(5).covers(&[G1, G7], || {
         let pool = ThreadPool::new(1);
         let busy = occupy(&pool);
         let task = Probe::new("task");
@@ -103,7 +103,7 @@ fn two_cancels_agree() {
 
 #[test]
 fn shutdown_now_interrupts_a_worker_that_has_not_started() {
-    bounded()
+    exhaustive()
         .reaches(
             "such a worker",
             steps![Step::TryLockLost(_), Step::Locked(_)],
@@ -138,7 +138,7 @@ fn shutdown_now_interrupts_the_second_of_two_tasks_in_a_row() {
 
 #[test]
 fn shutdown_now_wakes_every_sleeping_task() {
-    bounded().covers(&[G5, G6], || {
+    within(5).covers(&[G5, G6], || {
         let pool = ThreadPool::new(2);
         let tasks = ["a", "b"].map(Probe::new);
         for task in &tasks {

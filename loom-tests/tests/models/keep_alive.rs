@@ -8,7 +8,7 @@ fn expiries() -> usize {
 
 #[test]
 fn pool_that_keeps_emptying_runs_every_task() {
-    bounded()
+    within(5)
         .faults(Fault::KeepAliveExpiry, 2)
         .reaches(
             "two retirements",
@@ -25,7 +25,7 @@ fn pool_that_keeps_emptying_runs_every_task() {
 
 #[test]
 fn hand_off_racing_retirement_is_never_refused() {
-    bounded()
+    within(5)
         .faults(Fault::KeepAliveExpiry, 1)
         .reaches("a retirement first", steps![Step::Left(..), Step::Grow(..)])
         .covers(&[G3, G8], || {
@@ -85,7 +85,7 @@ fn raising_core_size_racing_a_time_out_keeps_the_count() {
 
 #[test]
 fn lowering_max_racing_a_time_out_stops_at_core_size() {
-    bounded()
+    within(4)
         .faults(Fault::KeepAliveExpiry, 2)
         .reaches("a surplus worker", steps![Step::Left(_, Leave::AboveMax)])
         .reaches("a retirement", steps![Step::Left(_, Leave::TimedOut)])
@@ -98,7 +98,7 @@ fn lowering_max_racing_a_time_out_stops_at_core_size() {
 
 #[test]
 fn surplus_worker_takes_no_further_task() {
-    bounded().covers(&[G2], || {
+    exhaustive().covers(&[G2], || {
         let pool = ThreadPool::new(2);
         let busy = [occupy(&pool), occupy(&pool)];
         let (first, last) = (Gate::default(), Probe::new("last"));
@@ -146,7 +146,7 @@ fn core_time_out_reaches_a_worker_that_is_going_idle() {
 
 #[test]
 fn most_recently_idle_worker_is_woken_first() {
-    bounded()
+    within(4)
         .faults(Fault::SpuriousWakeup, 1)
         .covers(&[G11], || {
             let pool = warm(sized(2, 2), 2);
@@ -163,7 +163,7 @@ fn most_recently_idle_worker_is_woken_first() {
 
 #[test]
 fn worker_that_is_left_idle_under_light_load_expires() {
-    bounded()
+    within(4)
         .faults(Fault::KeepAliveExpiry, 1)
         .reaches(
             "its expiry",

@@ -35,10 +35,9 @@ fn loser_of_a_slot_retries_for_the_next() {
         .covers(&[G1, G2], || two_submitters(2));
 }
 
-fn add_worker_against(close: fn(&PoolHandle)) {
-    kernel()
+fn add_worker_against(model: Model, close: fn(&PoolHandle)) {
+    model
         .reaches("a lost CAS", steps![Step::CasFailed, Step::NotReserved])
-        .reaches("a rollback", steps![Step::NotRegistered, Step::RolledBack])
         .reaches("a late start", steps![Step::Advanced(_), Step::Started(_)])
         .covers(&[G1, G5], move || {
             let pool = ThreadPool::new(1);
@@ -52,13 +51,16 @@ fn add_worker_against(close: fn(&PoolHandle)) {
 }
 
 #[test]
-fn add_worker_racing_shutdown_starts_or_rolls_back() {
-    add_worker_against(PoolHandle::shutdown);
+fn add_worker_racing_shutdown_starts_or_is_refused() {
+    let late = steps![Step::Advanced(_), Step::Registered(_)];
+    let model = kernel().reaches("a slot that was won just in time", late);
+    add_worker_against(model, PoolHandle::shutdown);
 }
 
 #[test]
 fn add_worker_racing_shutdown_now_starts_or_rolls_back() {
-    add_worker_against(|pool| assert!(pool.shutdown_now().is_empty()));
+    let model = kernel().reaches("a rollback", steps![Step::NotRegistered, Step::RolledBack]);
+    add_worker_against(model, |pool| assert!(pool.shutdown_now().is_empty()));
 }
 
 #[test]

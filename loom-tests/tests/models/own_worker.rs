@@ -10,7 +10,7 @@ fn parent_of(pool: &PoolHandle, subtask: &Probe) -> impl FnOnce() + Send + use<>
 
 #[test]
 fn inline_join_is_not_interrupted_by_the_outer_cancel() {
-    bounded()
+    exhaustive()
         .reaches("an inline run", steps![Step::Inline(_)])
         .covers(&[G6, G10], || {
             let pool = warm(sized(1, 1), 1);
@@ -50,7 +50,7 @@ fn inline_join_racing_another_worker_runs_the_subtask_once() {
 
 #[test]
 fn inline_join_racing_shutdown_now_resolves() {
-    bounded()
+    exhaustive()
         .reaches("an inline run", steps![Step::Inline(_)])
         .covers(&[G1, G7, G10], || {
             let pool = ThreadPool::new(1);
@@ -72,7 +72,7 @@ fn inline_join_racing_shutdown_now_resolves() {
 
 #[test]
 fn submission_that_would_block_a_worker_runs_inline() {
-    bounded()
+    exhaustive()
         .reaches("an inline run", steps![Step::Inline(_)])
         .covers(&[G9, G10, G12], || {
             let pool = warm(sized(1, 1).queue_capacity(0).when_full(WhenFull::Block), 1);
@@ -95,7 +95,7 @@ fn submission_that_would_block_a_worker_runs_inline() {
 
 #[test]
 fn pool_dropped_by_its_own_task_terminates() {
-    bounded().covers(&[G5, G10], || {
+    exhaustive().covers(&[G5, G10], || {
         let pool = warm(sized(1, 1), 1);
         let handle = pool.handle();
         let task = Probe::new("task");

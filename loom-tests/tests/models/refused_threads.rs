@@ -11,7 +11,7 @@ fn accepted(pool: &PoolHandle, task: impl FnOnce() + Send + 'static) -> bool {
 
 #[test]
 fn no_task_is_queued_behind_a_spawn_that_fails() {
-    bounded()
+    within(5)
         .staged_with_new_workers_held()
         .faults(Fault::RefusedSpawn, 2)
         .reaches(
@@ -43,7 +43,7 @@ fn no_task_is_queued_behind_a_spawn_that_fails() {
 
 #[test]
 fn refused_extra_thread_means_the_queue() {
-    bounded()
+    within(5)
         .faults(Fault::RefusedSpawn, 1)
         .reaches("a rollback", steps![Step::RolledBack, Step::Queued(_)])
         .covers(&[G1, G3], || {
@@ -78,7 +78,7 @@ fn next_submission_starts_workers_for_what_a_refusal_left_waiting() {
 
 #[test]
 fn refused_thread_racing_the_last_retirement_strands_nothing() {
-    bounded()
+    within(4)
         .faults(Fault::KeepAliveExpiry, 1)
         .faults(Fault::RefusedSpawn, 1)
         .reaches("no thread", steps![Step::Left(..), Step::RefusedNoThread])
@@ -110,7 +110,7 @@ fn refused_thread_racing_shutdown_still_terminates() {
 
 #[test]
 fn panicked_worker_is_replaced_or_stays() {
-    bounded()
+    exhaustive()
         .faults(Fault::RefusedSpawn, 1)
         .reaches("a replacement", steps![Step::Replaced(_)])
         .reaches(

@@ -40,7 +40,7 @@ fn assert_joined() {
 
 #[test]
 fn submit_racing_shutdown_runs_or_is_refused() {
-    bounded()
+    within(4)
         .reaches("a refusal", steps![Step::RefusedShutDown])
         .covers(&[G1, G5], || {
             let workers = usize::from(either("a worker is idle"));
@@ -55,7 +55,7 @@ fn submit_racing_shutdown_runs_or_is_refused() {
 
 #[test]
 fn submit_racing_shutdown_now_runs_or_comes_back() {
-    bounded()
+    within(4)
         .reaches("a refusal", steps![Step::RefusedShutDown])
         .covers(&[G1, G5, G7], || {
             let workers = usize::from(either("a worker is idle"));
@@ -94,7 +94,7 @@ fn shutdown_now_returns_exactly_the_tasks_that_did_not_start() {
 
 #[test]
 fn shutdown_reaches_two_idle_workers() {
-    bounded().covers(&[G5], || {
+    within(4).covers(&[G5], || {
         let pool = warm(watched(sized(2, 2)), 2);
         race(|| {
             either_shutdown(&pool);
@@ -106,7 +106,7 @@ fn shutdown_reaches_two_idle_workers() {
 
 #[test]
 fn shutdown_lets_two_workers_drain_the_queue() {
-    bounded().covers(&[G1, G5], || {
+    within(4).covers(&[G1, G5], || {
         let pool = warm(watched(sized(2, 2)), 2);
         let task = Probe::new("task");
         pool.execute(|| ()).unwrap();
@@ -133,7 +133,7 @@ fn shutdown_racing_a_time_out_terminates() {
 
 #[test]
 fn panic_during_shutdown_still_drains_the_queue() {
-    bounded()
+    within(5)
         .faults(Fault::RefusedSpawn, 1)
         .reaches(
             "a late replacement",
@@ -155,7 +155,7 @@ fn panic_during_shutdown_still_drains_the_queue() {
 
 #[test]
 fn replacement_racing_shutdown_now_terminates() {
-    bounded()
+    within(5)
         .reaches(
             "a replacement that is too late",
             steps![Step::NotRegistered],
@@ -173,7 +173,7 @@ fn replacement_racing_shutdown_now_terminates() {
 
 #[test]
 fn both_shutdowns_at_once_terminate_once() {
-    bounded().covers(&[G5], || {
+    within(5).covers(&[G5], || {
         let pool = warm(watched(sized(1, 1)), 1);
         race(|| {
             against(&pool, PoolHandle::shutdown, |pool| {
@@ -187,7 +187,7 @@ fn both_shutdowns_at_once_terminate_once() {
 
 #[test]
 fn both_termination_waiters_see_every_thread_gone() {
-    bounded().covers(&[G5], || {
+    within(4).covers(&[G5], || {
         let pool = watched(sized(1, 1)).build().unwrap();
         let busy = occupy(&pool);
         pool.shutdown();
@@ -204,7 +204,7 @@ fn both_termination_waiters_see_every_thread_gone() {
 
 #[test]
 fn thread_that_ends_before_its_spawn_returns_is_joined() {
-    bounded()
+    within(5)
         .reaches("such a thread", |timeline| {
             let by_main =
                 |it: &Event| matches!(it.what, What::Step(Step::Unregistered(_))) && it.thread == 0;
@@ -241,6 +241,52 @@ fn timed_wait_for_termination_succeeds_only_at_the_end() {
                     }
                     Err(error) => assert_eq!(error, WaitError::TimedOut),
                 }
+            });
+        });
+}
+
+#[test]
+fn task_queued_behind_a_reserved_slot_gets_that_worker_despite_shutdown() {
+    kernel()
+        .reaches(
+            "a shutdown before the slot's worker registers",
+            steps![
+                Step::Reserved(2),
+                Step::Queued(_),
+                Step::Advanced(_),
+                Step::Registered(_)
+            ],
+        )
+        .covers(&[G4, G5], || {
+            let pool = ThreadPool::new(2);
+            let busy = occupy(&pool);
+            let task = Probe::new("task");
+            let submit_and_close = |pool: &PoolHandle| {
+                pool.execute(task.task()).unwrap();
+                pool.shutdown();
+            };
+            race(|| against(&pool, submit_and_close, |pool| drop(pool.execute(|| ()))));
+            task.assert_ran();
+            busy.open();
+        });
+}
+
+#[test]
+fn thread_that_a_retiring_worker_joins_is_gone_at_termination() {
+    bounded()
+        .faults(Fault::KeepAliveExpiry, 2)
+        .reaches(
+            "two retirements",
+            steps![
+                Step::Left(_, Leave::TimedOut),
+                Step::Left(_, Leave::TimedOut)
+            ],
+        )
+        .covers(&[G5], || {
+            let pool = warm(watched(sized(0, 2)), 2);
+            race(|| {
+                drop(pool);
+                assert_joined();
             });
         });
 }
