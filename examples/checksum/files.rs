@@ -9,10 +9,12 @@ use sha2::{Digest, Sha256};
 use threadwell::Interrupted;
 use walkdir::WalkDir;
 
-/// The regular files under `dir`, found as they are asked for. Links under it are not followed.
+/// The regular files under `dir`, found as they are asked for. `dir` may itself be a file or a
+/// link, but links under it are not followed.
 pub fn under(dir: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
     let entries = WalkDir::new(dir).into_iter();
     entries.filter_map(|entry| match entry {
+        Ok(entry) if entry.depth() == 0 && entry.path().is_file() => Some(Ok(entry.into_path())),
         Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
         Err(error) => Some(Err(error.into())),
     })

@@ -80,6 +80,17 @@ fn hashes_the_current_folder_by_default() {
 }
 
 #[test]
+fn follows_a_link_that_it_is_given() {
+    let dir = folder();
+    for (target, link) in [("abc", "to-file"), (".", "to-folder")] {
+        symlink(target, dir.path().join(link)).unwrap();
+        let ended = run(example("checksum").arg(dir.path().join(link)));
+        ended.expect(0, "completed: 1,");
+        assert!(ended.lines[0].starts_with(ABC));
+    }
+}
+
+#[test]
 fn reports_an_unreadable_file_and_hashes_the_rest() {
     // Permissions do not stop root, but a path of more than 4,096 bytes stops anyone.
     let (dir, long_name) = (folder(), "x".repeat(250));

@@ -67,6 +67,10 @@ pub fn mark(id: Id, mark: Mark) {
     assert!(!doubled, "G1: task {id} is {mark:?} after {before:#b}");
 }
 
+pub fn mark_all(ids: Range<Id>, with: Mark) {
+    ids.for_each(|id| mark(id, with));
+}
+
 pub fn has(id: Id, mark: Mark) -> bool {
     ENTRIES[id as usize].load(Relaxed) & mark as u16 != 0
 }

@@ -101,12 +101,6 @@ impl<F> Batch<F> {
         let ids = ledger::open(tasks);
         Self { ids, body }
     }
-
-    pub fn mark_unwanted(&self) {
-        for id in self.ids.clone() {
-            ledger::mark(id, Mark::Unwanted);
-        }
-    }
 }
 
 impl<F: FnMut() -> Body> Iterator for Batch<F> {
@@ -120,9 +114,7 @@ impl<F: FnMut() -> Body> Iterator for Batch<F> {
 
 impl<F> Drop for Batch<F> {
     fn drop(&mut self) {
-        for id in self.ids.clone() {
-            ledger::mark(id, Mark::NeverMade);
-        }
+        ledger::mark_all(self.ids.clone(), Mark::NeverMade);
     }
 }
 

@@ -37,16 +37,17 @@ impl<'a> Client<'a> {
         let outside = ROLE.get() != Role::Worker;
         let flood = outside && self.world.plan.load == Load::Flood && self.rng.u8(..4) > 0;
         self.load = if flood { Load::Flood } else { Load::Mixed };
-        survive(|| match (self.load, self.rng.u8(..20)) {
-            (Load::Flood, 5..) => self.execute_plainly(),
-            (_, 0 | 5..=7) => self.execute(),
-            (_, 1 | 8..=10) => self.submit(),
-            (_, 2 | 11 | 12) => self.scope(),
-            (_, 3 | 13 | 14) => self.map(),
-            (_, 4 | 15 | 16) => self.group(),
+        // The higher rolls go to the cheapest way in.
+        let roll = self.rng.u8(..if flood { 160 } else { 20 });
+        survive(|| match roll {
+            0..3 => self.execute(),
+            3..7 => self.submit(),
+            7..10 => self.scope(),
+            10..13 => self.map(),
+            13..16 => self.group(),
             // G10 does not cover `.await` on a worker.
-            (_, 17) if outside => self.submit_async(),
-            (_, 18) => self.interrupt(),
+            16 if outside => self.submit_async(),
+            17 => self.interrupt(),
             _ => self.execute_plainly(),
         });
     }

@@ -1,6 +1,7 @@
 //! The ways in that own their tasks: scopes, maps and groups.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use threadwell::TaskError;
@@ -8,6 +9,7 @@ use threadwell::TaskError;
 use super::Client;
 use super::results::{cancel, joined, note};
 use crate::ledger::{self, Id, Mark};
+use crate::lifecycle;
 use crate::plan::{moment, pick};
 use crate::task::{Task, survive};
 
@@ -19,6 +21,18 @@ enum GroupEnd {
     TryJoinAll,
     FirstOk,
     Abandon,
+}
+
+/// After `shutdown_now`, a group or a map cancels its tasks that have not started. One that was a
+/// new worker's first task is then dropped without having come back as a job.
+struct Owner(Range<Id>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if lifecycle::is_stopping() {
+            ledger::mark_all(self.0.clone(), Mark::Unwanted);
+        }
+    }
 }
 
 impl Client<'_> {
@@ -59,8 +73,9 @@ impl Client<'_> {
         let batch = self.batch();
         let (ordered, timed, cut) = (self.rng.bool(), self.sometimes(6), self.sometimes(6));
         if timed || cut {
-            batch.mark_unwanted();
+            ledger::mark_all(batch.ids.clone(), Mark::Unwanted);
         }
+        let _owner = Owner(batch.ids.clone());
         let (first, window) = (batch.ids.start, self.rng.usize(1..=batch.ids.len()));
         let taken = Cell::new(first);
         let tasks = batch.inspect(|task| taken.set(task.id() + 1));
@@ -102,8 +117,9 @@ impl Client<'_> {
         };
         let timed = self.sometimes(6);
         if timed || !matches!(way, Iterate | JoinAll) {
-            batch.mark_unwanted();
+            ledger::mark_all(batch.ids.clone(), Mark::Unwanted);
         }
+        let _owner = Owner(batch.ids.clone());
         let mut group = self.world.pool.group();
         if timed {
             group = group.timeout(moment(&mut self.rng));
