@@ -74,6 +74,9 @@ impl<P: Platform> PoolHandle<P> {
 
     /// Waits until no accepted task is unfinished. The pool stays open.
     ///
+    /// Once it succeeds, the handle of each task that the pool ran is resolved. A handle resolves
+    /// just before its task counts as finished here, so a wait of zero may fail right after `join`.
+    ///
     /// # Errors
     /// After `timeout`, or at once on one of the pool's own workers or hooks.
     pub fn wait_idle(&self, timeout: Duration) -> Result<(), WaitError> {

@@ -11,7 +11,7 @@ use crate::task::Job;
 /// How far [`shutdown_within`](PoolHandle::shutdown_within) had to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ShutdownOutcome {
-    /// The pool terminated within the first wait, and this call interrupted nothing.
+    /// Every task ended within the first wait, and the pool has terminated.
     Drained,
     /// The pool terminated after the interrupt.
     Interrupted,
@@ -68,8 +68,12 @@ impl<P: Platform> PoolHandle<P> {
             Ok(()) => (ShutdownOutcome::Drained, Vec::new()),
             Err(WaitError::OwnWorker) => return Err(WaitError::OwnWorker),
             Err(WaitError::TimedOut) => {
+                // The time may have run out with only threads left to exit.
+                let left = self.stats();
+                let drained = left.active + left.queued == 0;
                 let jobs = self.shutdown_now();
                 match self.await_termination(after_interrupt) {
+                    Ok(()) if drained => (ShutdownOutcome::Drained, jobs),
                     Ok(()) => (ShutdownOutcome::Interrupted, jobs),
                     Err(_) => (ShutdownOutcome::TimedOut, jobs),
                 }

@@ -140,6 +140,17 @@ fn tasks_that_end_within_the_grace_are_not_interrupted() {
 }
 
 #[test]
+fn idle_pool_is_drained_though_its_threads_outlast_the_grace() {
+    let exit = Gate::default();
+    let pool = sized(1, 1).on_thread_stop(exit.task()).build().unwrap();
+    pool.prestart();
+    let report = background(&pool, |pool| pool.shutdown_within(Duration::ZERO, FOREVER));
+    eventually("the grace is over", || pool.state() == RunState::Stop);
+    exit.open();
+    assert_eq!(report.finish().unwrap().outcome, ShutdownOutcome::Drained);
+}
+
+#[test]
 fn stuck_task_is_interrupted_and_the_report_names_what_never_started() {
     let pool = ThreadPool::new(1);
     let running = pool.submit(stuck).unwrap();

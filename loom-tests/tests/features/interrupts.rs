@@ -48,8 +48,10 @@ fn callback_racing_the_end_of_its_body_has_ended_or_never_starts() {
             let callback = Probe::new("callback");
             let probe = callback.clone();
             let (pool, gate, task) = started(move || {
-                // Opening a gate is a scheduling point within the callback.
-                on_interrupt(probe.doing(|| Gate::default().open()), || {});
+                // Both sides touch this, so the checker tries the task's look within the callback.
+                let borrowed = Gate::default();
+                on_interrupt(probe.doing(|| borrowed.open()), || {});
+                borrowed.open();
                 probe.assert_ran_if(probe.has_begun());
                 probe.has_begun()
             });

@@ -54,16 +54,14 @@ fn finished_future_takes_no_wake_up_from_a_waiter() {
         .covers(&[G1, G8], || {
             let (pool, gate) = busy(0);
             let mut ahead = pool.task().submit_async(|| {});
-            let mut kept = pool.task().submit_async(|| {});
+            let running = Gate::default();
+            let mut kept = pool.task().submit_async(running.task());
             assert!(poll(&mut ahead, Waker::noop()).is_pending());
             assert!(poll(&mut kept, Waker::noop()).is_pending());
             race(|| {
-                let running = Gate::default();
                 gate.open();
                 if poll(&mut kept, Waker::noop()).is_ready() {
                     note("out of turn");
-                    settle();
-                    pool.execute(running.task()).unwrap();
                     drop(ahead);
                     let other = pool.handle();
                     let last = spawn(move || block_on(other.task().submit_async(|| {})).is_ok());
