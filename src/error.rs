@@ -67,6 +67,9 @@ pub enum RejectReason {
 }
 
 /// A refused submission. The task has not run, and is in here.
+///
+/// The task can be run, resubmitted or dropped, but not taken apart. Share what you need after a
+/// refusal, such as a client's socket, through an `Arc`.
 pub struct Rejected(Box<(Cause, Job)>);
 
 impl Rejected {

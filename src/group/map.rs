@@ -21,6 +21,9 @@ const MAX_DEFAULT_WINDOW: usize = 1024;
 /// It gives one result for each item that it takes, and goes on after a task that panicked or was
 /// discarded. If the pool shuts down or the time runs out, it takes no more items, and its last
 /// result is an error that says so. It waits as a [`Group`](super::Group) does.
+///
+/// After `shutdown_now`, the first error may be a cancelled task, a task's own answer to the
+/// interrupt, or that last one. [`state`](PoolHandle::state) tells whether the pool was stopped.
 #[must_use = "nothing runs until this is iterated"]
 pub struct Map<I, F, T, P: Platform> {
     flight: Flight<T, P>,

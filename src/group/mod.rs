@@ -28,6 +28,7 @@ pub use map::Map;
 /// ```
 ///
 /// After `shutdown_now`, a wait cancels the tasks that have not started, whoever holds their jobs.
+/// That includes the first task of a worker that is still starting, for which there is no job.
 ///
 /// On one of the pool's own workers, a wait runs the group's queued tasks itself, so groups nest on
 /// a pool of any size. It notices the other results only between those tasks. A group with a

@@ -90,6 +90,9 @@ impl<P: Platform> PoolHandle<P> {
 
     /// Refuses new tasks, interrupts the running ones, and gives back the queued ones in the order
     /// in which they would have run.
+    ///
+    /// Run or drop the jobs before you wait for the pool or drop it: a running task that joins one
+    /// of them waits until then.
     pub fn shutdown_now(&self) -> Vec<Job> {
         let queued = self.core.shutdown_now();
         queued.map(|task| Job::new(task, Origin::Stopped)).collect()
