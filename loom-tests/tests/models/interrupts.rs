@@ -148,3 +148,18 @@ fn shutdown_now_wakes_every_sleeping_task() {
         tasks.iter().for_each(Probe::assert_ran);
     });
 }
+
+#[test]
+fn cancel_that_succeeds_has_freed_the_worker() {
+    exhaustive()
+        .reaches("a cancel in time", steps![Step::Withdrawn(_)])
+        .covers(&[G1, G8], || {
+            let pool = warm(sized(1, 1).queue_capacity(0), 1);
+            let next = Probe::new("next");
+            let stopped = race(|| {
+                let stopped = pool.submit(|| {}).unwrap().cancel();
+                stopped && pool.execute(next.task()).map(|()| true).unwrap()
+            });
+            assert_eq!(next.has_begun(), stopped);
+        });
+}

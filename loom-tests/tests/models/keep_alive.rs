@@ -192,3 +192,19 @@ fn worker_that_went_idle_within_core_size_expires_once_the_pool_has_grown() {
         gate.open();
     });
 }
+
+#[test]
+fn queue_first_starts_a_worker_when_the_last_one_has_retired() {
+    kernel()
+        .faults(Fault::KeepAliveExpiry, 1)
+        .reaches(
+            "a retirement first",
+            steps![Step::Left(_, Leave::TimedOut), Step::Grow(..)],
+        )
+        .covers(&[G1, G3], || {
+            let pool = warm(sized(0, 1).queue_capacity(1), 1);
+            let task = Probe::new("task");
+            race(|| pool.execute(task.task()).unwrap());
+            task.assert_ran();
+        });
+}

@@ -110,3 +110,33 @@ fn pool_dropped_by_its_own_task_terminates() {
         });
     });
 }
+
+#[test]
+fn inline_submission_is_not_interrupted_by_the_outer_cancel() {
+    exhaustive()
+        .reaches("an inline run", steps![Step::Inline(_)])
+        .covers(&[G6, G10], || {
+            let pool = warm(sized(1, 1).queue_capacity(0).when_full(WhenFull::Block), 1);
+            let subtask = Probe::new("subtask");
+            let (own, inner) = (pool.handle(), subtask.doing(|| assert!(!interrupted())));
+            race(|| {
+                let parent = pool.submit(move || own.execute(inner).unwrap()).unwrap();
+                let ran = !parent.cancel();
+                assert_eq!(parent.join().is_ok(), ran);
+                subtask.assert_ran_if(ran);
+            });
+        });
+}
+
+#[test]
+fn task_joins_its_subtask_on_a_pool_of_one() {
+    exhaustive().covers(&[G10], || {
+        let pool = warm(sized(1, 1), 1);
+        let subtask = Probe::new("subtask");
+        race(|| {
+            let parent = pool.submit(parent_of(&pool, &subtask)).unwrap();
+            parent.join().unwrap();
+        });
+        subtask.assert_ran();
+    });
+}
