@@ -89,3 +89,9 @@ pub use task::Job;
 
 #[cfg(feature = "std")]
 names::names_for!(platform::Std);
+
+/// Compiles and runs the examples in the manual.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+struct Manual;
