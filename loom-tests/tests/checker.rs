@@ -178,6 +178,14 @@ fn polling_with_sleep_comes_to_an_end() {
     });
 }
 
+#[test]
+#[cfg(loom)]
+fn pool_runs_inside_a_plain_loom_model() {
+    let mut plain = loom::model::Builder::new();
+    plain.preemption_bound = Some(3);
+    plain.check(|| assert_eq!(ThreadPool::new(1).submit(|| 7).unwrap().join().unwrap(), 7));
+}
+
 /// What each thread did, without the order between threads.
 #[cfg(loom)]
 fn each_threads_steps() -> Vec<String> {

@@ -8,6 +8,8 @@ mod handles;
 mod interrupts;
 mod keep_alive;
 mod kernels;
+#[cfg(not(loom))]
+mod large;
 mod own_worker;
 mod refused_threads;
 mod termination;
