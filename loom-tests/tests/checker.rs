@@ -57,6 +57,27 @@ fn deadlock_fails_with_its_timeline() {
 }
 
 #[test]
+fn failure_among_the_checkers_own_threads_and_locks_does_not_abort() {
+    #[cfg(loom)]
+    use loom::{sync::Mutex, thread};
+    #[cfg(not(loom))]
+    use shuttle::{sync::Mutex, thread};
+
+    let panicked = failure(Model::new(), || {
+        let _pool = warm(sized(1, 1), 1);
+        thread::spawn(|| panic!("on a thread")).join().unwrap();
+    });
+    assert!(panicked.contains("worker 0"), "{panicked}");
+    let deadlocked = failure(Model::new(), || {
+        let (pool, lock) = (ThreadPool::new(1), Arc::new(Mutex::new(())));
+        let (_held, theirs) = (lock.lock(), lock.clone());
+        let task = pool.submit(move || drop(theirs.lock())).unwrap();
+        task.join().unwrap();
+    });
+    assert!(deadlocked.contains("deadlock"), "{deadlocked}");
+}
+
+#[test]
 fn pool_cannot_swallow_a_failed_assertion() {
     let body = || ThreadPool::new(1).execute(|| panic!("in a task")).unwrap();
     assert!(failure(Model::new(), body).starts_with("a task or hook panicked: in a task"));

@@ -21,12 +21,17 @@ macro_rules! model_names_for {
         pub use $crate::checkers::script::Fault;
         pub use $crate::checkers::timeline::{Event, Note, Timeline, What};
 
+        /// The types behind this module's aliases, with their methods.
+        pub mod any_checker {
+            pub use $crate::checkers::{model::Model, platform::Checked, thread::Thread};
+        }
+
         /// This checker as a [`Platform`](crate::platform::Platform).
         pub type Checker = $crate::checkers::platform::Checked<$backend>;
 
         $crate::names::names_for!(Checker);
 
-        /// How a model is explored.
+        /// How a model is explored: [`any_checker::Model`] on this checker.
         pub type Model = $crate::checkers::model::Model<$backend>;
 
         /// A thread from [`spawn`].
