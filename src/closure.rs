@@ -31,6 +31,7 @@ struct Vtable {
     label: unsafe fn(*mut Space) -> *const Label,
     tether: unsafe fn(*mut Space) -> Option<Box<dyn Any>>,
     commit: Option<unsafe fn(*mut Space)>,
+    bare: bool,
 }
 
 impl Closure {
@@ -67,6 +68,7 @@ impl Closure {
                 label: |at| unsafe { &*at.cast::<T>() }.label(),
                 // SAFETY: the caller lends a live `T`.
                 tether: |at| unsafe { &*at.cast::<T>() }.tether(),
+                bare: T::BARE,
                 commit: if T::CANCELLABLE {
                     // SAFETY: the caller lends a live `T`.
                     Some(|at| unsafe { &*at.cast::<T>() }.commit())
@@ -88,6 +90,11 @@ impl Closure {
         let [a, b, c] = *this.space.get_mut();
         // SAFETY: `space` holds the vtable's type, and `ManuallyDrop` rules out a second use.
         unsafe { (this.vtable.run)(a, b, c, runner) }
+    }
+
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.vtable.bare
     }
 
     pub(crate) fn label(&self) -> &Label {

@@ -5,7 +5,7 @@ use std::iter;
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use crate::shipped_queue::{Backlog, Chunk, Priority, TaskId, Ticket};
+use crate::shipped_queue::{Backlog, Chunks, Priority, TaskId, Ticket};
 
 /// A task, ordered as it must run. It is also what the queue stores under its ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +71,7 @@ fn op() -> impl Strategy<Value = Op> {
 #[derive(Default)]
 struct Checked {
     backlog: Backlog<Task>,
-    batch: Chunk<Task>,
+    batch: Chunks<Task>,
     expected: BTreeSet<Task>,
     ids: Vec<u64>,
     next_id: u64,

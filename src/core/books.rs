@@ -5,7 +5,7 @@ use core::{mem, task::Waker};
 
 use super::add_worker::Start;
 use super::idle::IdleStack;
-use super::queue::{Backlog, Chunk};
+use super::queue::{Backlog, Chunks};
 use super::wait::{Event, Waiters};
 use super::worker::Worker;
 use super::{Core, Entry, Priority, Settings, TaskId, Ticket};
@@ -77,7 +77,7 @@ impl<P: Platform> Back<P> {
 #[derive(Default)]
 pub(super) struct Front {
     /// The head of the queue.
-    pub(super) batch: Chunk<Closure>,
+    pub(super) batch: Chunks<Closure>,
     /// Tasks that have ended and are still in [`Back::load`].
     pub(super) released: usize,
     /// Tasks that hold a worker, as admission sees it.

@@ -1,8 +1,8 @@
 //! The waiting tasks, by priority and then by age, in chunks.
 //!
 //! A task's id is its place in a chunk, so it costs no memory, and a cancelled task is taken out
-//! on the spot. Workers move one chunk at a time to the front lock, as their batch. No operation
-//! copies more than a chunk.
+//! on the spot. Workers move chunks to the front lock, as their batch: all that there are, if they
+//! are of one priority. Growing the queue never copies more than a chunk.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use core::{cmp::Reverse, fmt, mem};
@@ -67,7 +67,7 @@ impl Ticket {
 }
 
 /// Tasks of one priority with nearby ids.
-pub(crate) struct Chunk<T> {
+struct Chunk<T> {
     /// The ticket of `slots[0]`.
     first: Ticket,
     slots: VecDeque<Option<T>>,
@@ -86,7 +86,7 @@ impl<T> Default for Chunk<T> {
 
 impl<T> Chunk<T> {
     #[inline]
-    pub(crate) fn pop(&mut self) -> Option<(Ticket, T)> {
+    fn pop(&mut self) -> Option<(Ticket, T)> {
         loop {
             let (ticket, slot) = (self.first, self.slots.pop_front()?);
             self.first = ticket.plus(1);
@@ -97,13 +97,13 @@ impl<T> Chunk<T> {
         }
     }
 
-    pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
+    fn remove(&mut self, ticket: Ticket) -> Option<T> {
         let task = self.slots.get_mut(self.place_of(ticket)?)?.take()?;
         self.live -= 1;
         Some(task)
     }
 
-    pub(crate) fn holds(&self, ticket: Ticket) -> bool {
+    fn holds(&self, ticket: Ticket) -> bool {
         let slot = self.place_of(ticket).and_then(|at| self.slots.get(at));
         slot.is_some_and(Option::is_some)
     }
@@ -121,18 +121,81 @@ impl<T> Chunk<T> {
         self.place_of(ticket).filter(|&place| place <= reach)
     }
 
+    /// Keeps a chunk with no task from taking a ticket that belongs in another.
+    fn close(&mut self) {
+        self.slots.clear();
+        self.first.id = TaskId(u64::MAX - 2 * SPAN);
+    }
+
     fn tickets(&self) -> impl Iterator<Item = Ticket> {
         let places = (0..).zip(&self.slots).filter(|(_, slot)| slot.is_some());
         places.map(|(place, _)| self.first.plus(place))
     }
 }
 
+/// Chunks in order, and one that is kept out of the map so that most operations need no search.
+/// As the workers' batch it holds tasks of one priority, and the open chunk is its head.
+pub(crate) struct Chunks<T> {
+    open: Chunk<T>,
+    /// By first ticket. None is empty.
+    shelf: BTreeMap<Ticket, Chunk<T>>,
+}
+
+impl<T> Default for Chunks<T> {
+    fn default() -> Self {
+        Self {
+            open: Chunk::default(),
+            shelf: BTreeMap::new(),
+        }
+    }
+}
+
+impl<T> Chunks<T> {
+    /// Takes the head of the workers' batch.
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<(Ticket, T)> {
+        if self.open.live == 0 {
+            self.open_next();
+        }
+        self.open.pop()
+    }
+
+    #[cold]
+    fn open_next(&mut self) {
+        if let Some((_, next)) = self.shelf.pop_first() {
+            self.open = next;
+        }
+    }
+
+    pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
+        self.open.remove(ticket).or_else(|| {
+            let (&key, chunk) = self.shelf.range_mut(..=ticket).next_back()?;
+            let task = chunk.remove(ticket);
+            if chunk.live == 0 {
+                self.shelf.remove(&key);
+            }
+            task
+        })
+    }
+
+    pub(crate) fn holds(&self, ticket: Ticket) -> bool {
+        let shelved = self.shelf.range(..=ticket).next_back();
+        self.open.holds(ticket) || shelved.is_some_and(|(_, chunk)| chunk.holds(ticket))
+    }
+
+    fn shelve_open(&mut self) {
+        if self.open.live > 0 {
+            self.shelf
+                .insert(self.open.first, mem::take(&mut self.open));
+        }
+        self.open.close();
+    }
+}
+
 /// The waiting tasks that are not in the workers' batch.
 pub(crate) struct Backlog<T> {
-    /// By first ticket. None is empty.
-    chunks: BTreeMap<Ticket, Chunk<T>>,
-    /// The chunk last pushed on, kept out of the map so that most pushes need no search.
-    tail: Chunk<T>,
+    /// The open chunk is the one last pushed on.
+    chunks: Chunks<T>,
     /// The priority of the batch that workers were last given, unless it came back.
     lent: Option<Priority>,
 }
@@ -140,8 +203,7 @@ pub(crate) struct Backlog<T> {
 impl<T> Default for Backlog<T> {
     fn default() -> Self {
         Self {
-            chunks: BTreeMap::new(),
-            tail: Chunk::default(),
+            chunks: Chunks::default(),
             lent: None,
         }
     }
@@ -151,51 +213,34 @@ impl<T> Backlog<T> {
     /// Adds a task whose id is greater than all before it.
     #[inline]
     pub(crate) fn push(&mut self, ticket: Ticket, task: T) {
-        let place = self
-            .tail
-            .place_for(ticket)
-            .unwrap_or_else(|| self.turn_to(ticket));
-        while self.tail.slots.len() < place {
-            self.tail.slots.push_back(None);
+        let place = self.chunks.open.place_for(ticket);
+        let place = place.unwrap_or_else(|| self.turn_to(ticket));
+        let tail = &mut self.chunks.open;
+        while tail.slots.len() < place {
+            tail.slots.push_back(None);
         }
-        self.tail.slots.push_back(Some(task));
-        self.tail.live += 1;
+        tail.slots.push_back(Some(task));
+        tail.live += 1;
     }
 
-    /// Makes the tail the chunk that `ticket` belongs in, and gives its place there.
+    /// Opens the chunk that `ticket` belongs in, and gives its place there.
     #[cold]
     fn turn_to(&mut self, ticket: Ticket) -> usize {
-        let flooded = self.tail.live as u64 > SPAN / 2;
-        self.shelve_tail();
-        if let Some((&key, last)) = self.chunks.range(..ticket).next_back()
+        let flooded = self.chunks.open.live as u64 == SPAN;
+        self.chunks.shelve_open();
+        let Chunks { open, shelf } = &mut self.chunks;
+        if let Some((&key, last)) = shelf.range(..ticket).next_back()
             && let Some(place) = last.place_for(ticket)
-            && let Some(last) = self.chunks.remove(&key)
+            && let Some(last) = shelf.remove(&key)
         {
-            self.tail = last;
+            *open = last;
             return place;
         }
-        self.tail.first = ticket;
+        open.first = ticket;
         if flooded {
-            self.tail.slots.reserve_exact(SPAN as usize);
+            open.slots.reserve_exact(SPAN as usize);
         }
         0
-    }
-
-    fn shelve(chunks: &mut BTreeMap<Ticket, Chunk<T>>, chunk: &mut Chunk<T>) {
-        if chunk.live > 0 {
-            chunks.insert(chunk.first, mem::take(chunk));
-        }
-        chunk.slots.clear();
-    }
-
-    fn shelve_tail(&mut self) {
-        Self::shelve(&mut self.chunks, &mut self.tail);
-        self.close_tail();
-    }
-
-    /// Keeps an empty tail from taking a ticket that would overlap a shelved chunk.
-    fn close_tail(&mut self) {
-        self.tail.first.id = TaskId(u64::MAX - 2 * SPAN);
     }
 
     /// Whether a task of this priority must run before the workers' batch.
@@ -205,53 +250,62 @@ impl<T> Backlog<T> {
     }
 
     /// Takes back what is left of the workers' batch.
-    pub(crate) fn recall(&mut self, batch: &mut Chunk<T>) {
-        Self::shelve(&mut self.chunks, batch);
+    pub(crate) fn recall(&mut self, batch: &mut Chunks<T>) {
+        batch.shelve_open();
+        // Moving the smaller into the larger keeps repeated recalls cheap.
+        if batch.shelf.len() > self.chunks.shelf.len() {
+            mem::swap(&mut batch.shelf, &mut self.chunks.shelf);
+        }
+        self.chunks.shelf.extend(mem::take(&mut batch.shelf));
         self.lent = None;
     }
 
     /// Takes the task that is next, through `batch`, which is refilled if it has run dry.
-    pub(crate) fn pop(&mut self, batch: &mut Chunk<T>) -> Option<(Ticket, T)> {
+    pub(crate) fn pop(&mut self, batch: &mut Chunks<T>) -> Option<(Ticket, T)> {
         batch.pop().or_else(|| {
-            match self.chunks.first_entry() {
-                Some(head) if self.tail.live == 0 || *head.key() < self.tail.first => {
-                    *batch = head.remove();
-                }
-                _ => {
-                    mem::swap(batch, &mut self.tail);
-                    self.close_tail();
+            self.refill(batch);
+            let next = batch.pop()?;
+            self.lent = Some(next.0.level.0);
+            Some(next)
+        })
+    }
+
+    fn refill(&mut self, batch: &mut Chunks<T>) {
+        let Chunks { open, shelf } = &mut self.chunks;
+        let lowest = shelf.keys().next_back().map(|last| last.level);
+        match shelf.first_entry() {
+            Some(head) if open.live == 0 || *head.key() < open.first => {
+                if lowest == Some(head.key().level) {
+                    mem::swap(&mut batch.shelf, shelf);
+                } else {
+                    batch.open = head.remove();
                 }
             }
-            self.lent = Some(batch.first.level.0);
-            batch.pop()
-        })
+            _ => {
+                mem::swap(&mut batch.open, open);
+                open.close();
+            }
+        }
     }
 
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
-        self.tail.remove(ticket).or_else(|| {
-            let (&key, chunk) = self.chunks.range_mut(..=ticket).next_back()?;
-            let task = chunk.remove(ticket);
-            if chunk.live == 0 {
-                self.chunks.remove(&key);
-            }
-            task
-        })
+        self.chunks.remove(ticket)
     }
 
     pub(crate) fn holds(&self, ticket: Ticket) -> bool {
-        let shelved = self.chunks.range(..=ticket).next_back();
-        self.tail.holds(ticket) || shelved.is_some_and(|(_, chunk)| chunk.holds(ticket))
+        self.chunks.holds(ticket)
     }
 
     /// The oldest task of the lowest priority, sparing the `spared` that run first.
     pub(crate) fn victim(&mut self, spared: usize) -> Option<Ticket> {
-        self.shelve_tail();
-        let first_exposed = self.chunks.values().flat_map(Chunk::tickets).nth(spared)?;
+        self.chunks.shelve_open();
+        let shelf = &self.chunks.shelf;
+        let first_exposed = shelf.values().flat_map(Chunk::tickets).nth(spared)?;
         let lowest = Ticket {
             id: TaskId(0),
-            ..*self.chunks.keys().next_back()?
+            ..*shelf.keys().next_back()?
         };
-        let (_, oldest) = self.chunks.range(lowest..).next()?;
+        let (_, oldest) = shelf.range(lowest..).next()?;
         oldest.tickets().next().max(Some(first_exposed))
     }
 }

@@ -75,7 +75,7 @@ struct Run<'a, P: Platform> {
 
 impl<P: Platform> Run<'_, P> {
     #[inline(always)]
-    fn attend(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
+    fn attend(&mut self, label: &Label, body: impl FnOnce()) -> Option<Panic> {
         let body = || self.local.as_task(|| P::catch_panic(body).err());
         let panic = self.core.hooks.around_task(self.ended.id, label, body);
         self.ended.ending = if panic.is_some() {
@@ -85,13 +85,18 @@ impl<P: Platform> Run<'_, P> {
         };
         panic
     }
+
+    #[inline(always)]
+    fn attend_unobserved(&mut self, label: &Label, body: impl FnOnce()) {
+        if let Some(panic) = self.attend(label, body) {
+            contain::<P>(|| drop(panic));
+        }
+    }
 }
 
 impl<P: Platform> Host for Run<'_, P> {
     fn run_unobserved(&mut self, label: &Label, body: &mut dyn FnMut()) {
-        if let Some(panic) = self.attend(label, body) {
-            contain::<P>(|| drop(panic));
-        }
+        self.attend_unobserved(label, body);
     }
 
     fn run_observed(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
@@ -158,7 +163,12 @@ impl<P: Platform> Core<P> {
             local,
             ended,
         };
-        task.run(Runner::Pool(&mut run));
+        if task.is_bare() {
+            // The same as below, with one indirect call instead of three.
+            run.attend_unobserved(&Label::NONE, || task.run(Runner::Caller));
+        } else {
+            task.run(Runner::Pool(&mut run));
+        }
         run.ended
     }
 

@@ -30,6 +30,9 @@ pub(crate) trait Task: Send + Sized {
     /// Whether [`commit`](Self::commit) does anything.
     const CANCELLABLE: bool = false;
 
+    /// Whether the task is a body and nothing more: no label, no handle.
+    const BARE: bool = false;
+
     /// A worker has taken the task, so it is too late to cancel it. Called under the front lock.
     fn commit(&self) {}
 
@@ -48,6 +51,7 @@ pub(crate) trait Task: Send + Sized {
 
 impl<T: Task> Task for Box<T> {
     const CANCELLABLE: bool = T::CANCELLABLE;
+    const BARE: bool = T::BARE;
 
     fn commit(&self) {
         T::commit(self);

@@ -6,6 +6,8 @@ use crate::core::{Label, Runner, Task};
 pub(crate) struct Plain<F>(pub(crate) F);
 
 impl<F: FnOnce() + Send> Task for Plain<F> {
+    const BARE: bool = true;
+
     #[inline]
     fn run(self, label: &Label, runner: Runner<'_>) {
         match runner {
