@@ -15,7 +15,7 @@ use crate::platform::{Local, Panic, Platform, SpawnError, Step, ThreadMain};
 pub struct Checked<B>(Infallible, PhantomData<B>);
 
 // SAFETY: both checkers have sequentially consistent words and exclusive locks, and
-// `catch_panic` is `catch_unwind`.
+// `catch_panic` is `catch_unwind`. Each thread has a clock of its own, on which no borrow relies.
 unsafe impl<B: Backend> Platform for Checked<B> {
     type Word = B::Word;
     type Lock<T: Send> = B::Lock<T>;

@@ -92,6 +92,14 @@ impl<P: Platform> Local<P> {
         deeper(&self.tasks, f)
     }
 
+    /// G6: an inline task and its hooks are no part of the task around them.
+    pub(super) fn apart<R>(&self, f: impl FnOnce() -> R) -> R {
+        let outer = self.tasks.take();
+        let result = self.with_cancel_bit(None, f);
+        self.tasks.set(outer);
+        result
+    }
+
     pub(crate) fn may_nest(&self) -> bool {
         self.nesting.get() < MAX_NESTING
     }

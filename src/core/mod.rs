@@ -1,6 +1,7 @@
 //! The protocol: admission, workers, the queue and shutdown. `specs/protocol.md` tells it in prose.
 //!
-//! Locks nest only in this order: main, back, front. None is held while foreign code runs (G9).
+//! Locks nest only in this order: main, then either `unjoined` or back and front.
+//! None is held while foreign code runs (G9).
 
 #![forbid(unsafe_code)]
 

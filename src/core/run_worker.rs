@@ -211,10 +211,7 @@ impl<P: Platform> Core<P> {
 
     fn run_in_hand(&self, entry: Entry) {
         P::record(Step::Inline(entry.0.id));
-        // G6: the outer task's cancellation is not this one's.
-        let run = |local: &Local<P>| {
-            local.with_cancel_bit(None, || self.run_task(local, entry, Footing::Inline))
-        };
+        let run = |local: &Local<P>| local.apart(|| self.run_task(local, entry, Footing::Inline));
         self.put_down(P::with_local(run));
     }
 }

@@ -12,7 +12,7 @@ use crate::platform::{Foreign, Platform};
 use crate::pool::{Options, PoolHandle, TaskBuilder};
 
 /// The default window holds this many items for each worker that the pool may have,
-const WINDOW_PER_WORKER: usize = 4;
+const WINDOW_PER_WORKER: usize = 16;
 /// and at most this many.
 const MAX_DEFAULT_WINDOW: usize = 1024;
 
@@ -114,8 +114,8 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         self
     }
 
-    /// The most items that have been taken and whose results have not. The default is four times
-    /// the pool's max, up to 1,024. Very short tasks go faster with a wider one.
+    /// The most items that have been taken and whose results have not. The default is 16 times
+    /// the pool's max, up to 1,024.
     ///
     /// # Panics
     /// If `items` is 0.

@@ -9,6 +9,7 @@ use crate::platform::Platform;
 ///
 /// Dropping it shuts it down, and waits for the accepted tasks and for the threads, so returning
 /// from `main` loses no task. It does not wait while panicking, nor on its own workers or hooks.
+/// Windows cannot join threads in a thread-local's destructor, so [`detach`](Self::detach) it there.
 pub struct ThreadPool<P: Platform> {
     handle: PoolHandle<P>,
     on_drop: OnDrop,

@@ -33,6 +33,8 @@ pub(super) struct Crew<P: Platform> {
 struct Ledger {
     loans: BTreeMap<LoanId, Lent>,
     next_loan: u64,
+    /// The body has returned, so whatever its thread submits comes from a task.
+    closing: bool,
     /// Tasks that may still be queued. Only a scope with a `home` keeps them.
     tickets: VecDeque<Ticket>,
     panic: Option<Panic>,
@@ -162,6 +164,7 @@ impl<P: Platform> Crew<P> {
     }
 
     fn next_chore(&self, ledger: &mut Ledger) -> Option<Chore> {
+        ledger.closing = true;
         let quiet = self.active.load() == 0;
         let is_due = |_: &_, lent: &mut Lent| quiet || lent.due == Due::AfterBody;
         let loans = ledger.loans.extract_if(.., is_due);
@@ -221,12 +224,13 @@ impl<P: Platform> Crew<P> {
 
 impl<P: Platform> Lender for Crew<P> {
     fn lend(&self, task: Closure, handle: usize, origin: Origin) -> LoanId {
-        let due = if origin == Origin::Stopped || this_thread::<P>() == self.opener {
+        let mut ledger = self.ledger.lock();
+        let from_body = this_thread::<P>() == self.opener && !ledger.closing;
+        let due = if origin == Origin::Stopped || from_body {
             Due::AfterBody
         } else {
             Due::AfterTasks
         };
-        let mut ledger = self.ledger.lock();
         let number = ledger.next_loan;
         ledger.next_loan += 1;
         let id = LoanId { handle, number };

@@ -26,10 +26,11 @@ use tethered::{Errand, Joined, Tethered, Unjoined};
 ///
 /// # Tasks that leave the pool
 /// A scoped task can become a [`Job`](crate::Job) like any other, to be run, dropped or resubmitted
-/// while the scope lasts. The scope never waits for whoever holds one. As it ends, or as the task's
-/// handle is joined, it takes the task back and leaves the job empty. A task that was refused or
-/// that `shutdown_now` returned is then dropped. One that an `on_full` handler accepted and kept is
-/// run on the spot.
+/// for a time. The scope never waits for whoever holds one, but takes the task back and leaves the
+/// job empty: when the task's handle is joined; when the scope's closure has returned, if that
+/// submitted it or `shutdown_now` returned it; and otherwise when no other task is left. A task that
+/// was refused or that `shutdown_now` returned is then dropped. One that an `on_full` handler
+/// accepted and kept is run on the spot.
 ///
 /// # Lifetimes
 /// A task cannot borrow what the scope's own closure owns:

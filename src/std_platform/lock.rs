@@ -4,30 +4,41 @@
 //! nobody wakes a waiter, so one that has waited long takes naps.
 //!
 //! Two threads that take turns at a lock pass its cache line back and forth, and are slower than
-//! one. So a thread that keeps colliding stays away for longer and longer, and lets the other one
-//! work through a batch. One that seldom collides comes back at once.
+//! one. So a thread that keeps colliding grows patient, and lets the other one work through a
+//! batch. It comes back when its patience ends or the lock falls quiet. None of that bears on
+//! exclusion, which is `SpinMutex`'s.
 
 use std::cell::Cell;
 use std::hint::spin_loop;
-use std::thread;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use crate::platform::Lock;
 
-const SHORTEST_PAUSE: Duration = Duration::from_nanos(100);
+const SHORTEST_PAUSE: Duration = Duration::from_nanos(50);
 /// A pause this long yields, since the holder may be waiting for this core.
-const YIELDING_PAUSE: Duration = Duration::from_micros(1);
-/// A pause this long sleeps, which also lets a holder of lower priority run.
-const SLEEPING_PAUSE: Duration = Duration::from_micros(25);
-const LONGEST_PAUSE: Duration = Duration::from_micros(100);
-/// Collisions closer together than this are a fight.
-const FIGHT: Duration = Duration::from_micros(2);
+const YIELDING_PAUSE: Duration = Duration::from_nanos(400);
+/// Each look at the lock costs its holder a cache miss.
+const LONGEST_PAUSE: Duration = Duration::from_micros(3);
+/// Collisions closer together than this are a fight, and double a thread's patience.
+const FIGHT: Duration = Duration::from_nanos(400);
+const MOST_PATIENCE: Duration = Duration::from_micros(25);
+/// After this long the holder is not running, and may have a lower priority than its waiter.
+const STALL: Duration = Duration::from_micros(200);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// The standard platform's lock.
 #[derive(Debug)]
-pub struct PatientLock<T>(SpinMutex<T>);
+// The count comes first, to share a cache line with the mutex's flag.
+#[repr(C)]
+pub struct PatientLock<T> {
+    /// Changes each time that the lock is taken.
+    turns: AtomicU8,
+    mutex: SpinMutex<T>,
+}
 
 impl<T: Send> Lock<T> for PatientLock<T> {
     type Guard<'a>
@@ -36,38 +47,49 @@ impl<T: Send> Lock<T> for PatientLock<T> {
         T: 'a;
 
     fn new(value: T) -> Self {
-        Self(SpinMutex::new(value))
+        let (turns, mutex) = (AtomicU8::new(0), SpinMutex::new(value));
+        Self { turns, mutex }
     }
 
     #[inline]
     fn lock(&self) -> SpinMutexGuard<'_, T> {
-        self.0.try_lock().unwrap_or_else(|| self.lock_contended())
+        let guard = self.mutex.try_lock().unwrap_or_else(|| self.wait());
+        let turns = self.turns.load(Relaxed);
+        self.turns.store(turns.wrapping_add(1), Relaxed);
+        guard
     }
 
     fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut()
+        self.mutex.get_mut()
     }
 }
 
 thread_local! {
-    /// When this thread last came out of a collision, and the pause that it had begun with.
+    /// When this thread last came out of a collision, and how patient it was.
     static LAST_COLLISION: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
 }
 
 impl<T> PatientLock<T> {
     #[cold]
-    fn lock_contended(&self) -> SpinMutexGuard<'_, T> {
-        let mut now = Instant::now();
-        let first_pause = match LAST_COLLISION.get() {
-            Some((at, pause)) if now - at < FIGHT => LONGEST_PAUSE.min(pause * 2),
-            Some((_, pause)) => SHORTEST_PAUSE.max(pause / 2),
+    fn wait(&self) -> SpinMutexGuard<'_, T> {
+        let began = Instant::now();
+        let patience = match LAST_COLLISION.get() {
+            Some((at, patience)) if began - at < FIGHT => MOST_PATIENCE.min(patience * 2),
+            Some((_, patience)) => SHORTEST_PAUSE.max(patience / 2),
             None => SHORTEST_PAUSE,
         };
-        let mut pause = first_pause;
+        let (mut now, mut pause) = (began, patience.min(LONGEST_PAUSE));
+        let mut turns = self.turns.load(Relaxed);
         loop {
+            if now - began > STALL {
+                thread::sleep(LONGEST_NAP.min((now - began) / 8));
+            }
             now = stay_away(now, pause);
-            if let Some(guard) = self.0.try_lock() {
-                LAST_COLLISION.set(Some((now, first_pause)));
+            let quiet = mem::replace(&mut turns, self.turns.load(Relaxed)) == turns;
+            if (quiet || now - began >= patience)
+                && let Some(guard) = self.mutex.try_lock()
+            {
+                LAST_COLLISION.set(Some((now, patience)));
                 return guard;
             }
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -78,9 +100,7 @@ impl<T> PatientLock<T> {
 /// Lets `pause` pass from `began`, and gives the time then.
 fn stay_away(began: Instant, pause: Duration) -> Instant {
     loop {
-        if pause >= SLEEPING_PAUSE {
-            thread::sleep(pause);
-        } else if pause >= YIELDING_PAUSE {
+        if pause >= YIELDING_PAUSE {
             thread::yield_now();
         } else {
             spin_loop();

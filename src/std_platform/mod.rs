@@ -64,7 +64,8 @@ unsafe impl Platform for Std {
     #[inline]
     fn with_local<R>(f: impl FnOnce(&Local<Self>) -> R) -> R {
         thread_local! {
-            // With no destructor, it is still there for other thread-locals' destructors.
+            // With no destructor, it is still there for other thread-locals' destructors, wherever
+            // the system has native thread-local storage.
             static LOCAL: ManuallyDrop<Local<Std>> = const { ManuallyDrop::new(Local::new()) };
         }
         LOCAL.with(|local| f(local))

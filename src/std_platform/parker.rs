@@ -15,8 +15,9 @@ const EMPTY: u32 = 0;
 const TOKEN: u32 = 1;
 const ASLEEP: u32 = 2;
 
-/// About what it costs to sleep and be woken.
-const SPIN_TIME: Duration = Duration::from_micros(20);
+/// Longer than waking a thread takes, even on a virtual machine. Otherwise two threads that have
+/// both fallen asleep would never get back to spinning for each other.
+const SPIN_TIME: Duration = Duration::from_micros(50);
 /// After `n` fruitless spins in a row, only one park in 2^n spins, up to this `n`.
 const MAX_MISSES: u32 = 7;
 
@@ -33,13 +34,13 @@ pub struct SpinParker {
 impl SpinParker {
     fn spin(&self, limit: Duration) {
         let (misses, parks) = (self.misses.load(Relaxed), self.parks.load(Relaxed));
-        self.parks.store(parks.wrapping_add(1), Relaxed);
+        self.parks.store((parks + 1) % (1 << MAX_MISSES), Relaxed);
         if parks % (1 << misses) != 0 {
             return;
         }
         let began = Instant::now();
         while began.elapsed() < limit {
-            for _ in 0..16 {
+            for _ in 0..8 {
                 if self.state.load(Relaxed) == TOKEN {
                     return self.misses.store(0, Relaxed);
                 }

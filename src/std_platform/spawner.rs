@@ -71,8 +71,9 @@ impl Builder<Std> {
     /// Starts threads through `spawn`, which gets a builder with the name and stack size set, and
     /// the function that the new thread must run. An error or a panic counts as a refused thread.
     ///
-    /// If code that you put before that function panics on the new thread, the worker runs all the
-    /// same, as that thread unwinds. [`on_thread_start`](Self::on_thread_start) suits such code better.
+    /// If code that you put before that function panics or returns on the new thread, the worker
+    /// runs all the same, from a destructor. [`on_thread_start`](Self::on_thread_start) suits such
+    /// code better.
     pub fn spawn_with<F>(mut self, spawn: F) -> Self
     where
         F: Fn(thread::Builder, Box<dyn FnOnce() + Send>) -> io::Result<thread::JoinHandle<()>>,
@@ -105,9 +106,9 @@ impl Entrusted {
 
 impl Drop for Entrusted {
     fn drop(&mut self) {
-        // G3: if the set-up panics on the new thread, tasks already count on that thread. As with
+        // G3: if the set-up gives up on the new thread, tasks already count on that thread. As with
         // a start hook that panics, it works all the same.
-        if thread::panicking() && thread::current().id() != self.spawner {
+        if thread::current().id() != self.spawner {
             self.run();
         }
     }

@@ -212,3 +212,24 @@ fn long_lived_scope_on_a_worker_forgets_tasks_that_have_run_and_no_others() {
         assert!(kept < 20_000, "{kept} bytes are kept");
     });
 }
+
+#[test]
+fn task_that_the_scope_runs_inline_can_pass_a_refused_job_to_a_sibling() {
+    let pool = sized(1, 1).queue_capacity(2).build().unwrap();
+    let own = pool.handle();
+    let outer = pool.submit(move || {
+        let (passed, ran) = (std::sync::Mutex::new(None), Counter::default());
+        own.scope(|s| {
+            let refused_subtask = || {
+                s.execute(|| {}).unwrap();
+                let job = s.execute(ran.task()).unwrap_err().into_job();
+                *passed.lock().unwrap() = Some(job);
+            };
+            s.execute(refused_subtask).unwrap();
+            s.execute(|| passed.lock().unwrap().take().unwrap().run())
+                .unwrap();
+        });
+        ran.get()
+    });
+    assert_eq!(outer.unwrap().join().unwrap(), 1);
+}

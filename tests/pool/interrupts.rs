@@ -180,3 +180,16 @@ fn hooks_are_outside_the_task_and_see_no_interrupt() {
     let hooks = ["start", "before", "after", "stop", "terminated"];
     assert_eq!(log.entries(), hooks.map(|name| (name, false)));
 }
+
+#[test]
+fn hooks_of_an_inline_task_see_no_interrupt() {
+    let log = Log::new();
+    let record = log.recorder();
+    let builder = sized(1, 1).after_task(move |_| record(interrupted()));
+    let pool = builder.build().unwrap();
+    let (outer, inner) = (pool.handle(), pool.handle());
+    let subtask = move || inner.shutdown_now().is_empty() && interrupted();
+    let task = pool.submit(move || outer.submit(subtask).unwrap().join().unwrap() && interrupted());
+    assert!(outcome(task.unwrap()).unwrap());
+    assert_eq!(log.entries(), [false, false]);
+}

@@ -293,6 +293,14 @@ fn thread_that_dies_before_its_worker_begins_strands_nothing() {
 }
 
 #[test]
+fn thread_that_returns_before_its_worker_begins_strands_nothing() {
+    let builder = sized(1, 1).spawn_with(|thread, main| thread.spawn(move || drop(main)));
+    let pool = builder.build().unwrap();
+    assert_eq!(outcome(pool.submit(|| 7).unwrap()).unwrap(), 7);
+    terminate(&pool);
+}
+
+#[test]
 fn pool_catches_up_with_its_backlog_once_threads_can_be_had_again() {
     let os = Os::default();
     let pool = os.build(sized(1, 4));
