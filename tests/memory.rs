@@ -8,7 +8,7 @@ use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use threadwell::{JoinHandle, ThreadPool};
+use threadwell::{JoinHandle, Priority, ThreadPool};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MILLION: usize = 1_000_000;
@@ -87,7 +87,7 @@ fn warm_allocations(mut round: impl FnMut()) -> usize {
 }
 
 /// Returns a function that gives the bytes allocated since now and not yet freed.
-fn bytes_from_now() -> impl Fn() -> usize {
+fn bytes_from_now() -> impl Fn() -> usize + Copy {
     let before = LIVE_BYTES.load(SeqCst);
     move || LIVE_BYTES.load(SeqCst).saturating_sub(before)
 }
@@ -221,12 +221,46 @@ fn small_tasks_take_40_bytes_each_also_between_refusals() {
 fn workers_that_come_and_go_after_shutdown_leave_nothing_behind() {
     measure(|pool| {
         let kept = bytes_from_now();
-        with_backlog(pool, || {
+        let last = with_backlog(pool, || {
             for _ in 0..2_000 {
                 pool.execute(|| panic::resume_unwind(Box::new(()))).unwrap();
             }
+            // Dead threads must not pile up until the end of the backlog either.
+            let last = pool.submit(move || assert_falls_below(32 << 10, kept));
             pool.shutdown();
+            last.unwrap()
         });
+        last.join().unwrap();
         assert_falls_below(32 << 10, kept);
+    });
+}
+
+#[test]
+fn workers_that_time_out_leave_nothing_behind() {
+    measure(|pool| {
+        pool.resize(0, 1).unwrap();
+        pool.set_keep_alive(Duration::ZERO);
+        let kept = bytes_from_now();
+        for _ in 0..1_000 {
+            pool.execute(three_words()).unwrap();
+            assert_falls_below(1, || pool.stats().threads);
+        }
+        assert_falls_below(16 << 10, kept);
+    });
+}
+
+#[test]
+fn small_tasks_that_alternate_between_two_priorities_take_80_bytes_each() {
+    const TASKS: usize = 20_000;
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let queued = with_backlog(pool, || {
+            let levels = [Priority::LOW, Priority::HIGH].into_iter().cycle();
+            for level in levels.take(TASKS) {
+                pool.task().priority(level).execute(three_words()).unwrap();
+            }
+            kept()
+        });
+        assert!(queued <= 80 * TASKS, "{} bytes a task", queued / TASKS);
     });
 }

@@ -14,6 +14,7 @@ struct Audit {
     /// The limit of each thread that is adding a worker for a submission.
     growing: BTreeMap<usize, u32>,
     registered: BTreeSet<WorkerId>,
+    started: BTreeSet<WorkerId>,
     locked: BTreeSet<WorkerId>,
     /// Tasks that have left the pool's keeping.
     claimed: BTreeSet<TaskId>,
@@ -49,7 +50,12 @@ impl Audit {
                 self.registered.insert(worker);
             }
             Step::Unregistered(worker) => drop(self.registered.remove(&worker)),
-            Step::Locked(worker) => drop(self.locked.insert(worker)),
+            Step::Started(worker) => rule(self.started.insert(worker), "G2: a worker starts once"),
+            Step::Locked(worker) => {
+                let started = self.started.contains(&worker);
+                rule(started, "G3: only a started worker takes tasks");
+                self.locked.insert(worker);
+            }
             Step::Unlocked(worker) => drop(self.locked.remove(&worker)),
             Step::TryLockWon(worker) => {
                 let idle = !self.locked.contains(&worker);

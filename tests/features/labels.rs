@@ -1,7 +1,10 @@
 //! What hooks are told about a task.
 
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::Instant;
+
+use threadwell::WhenFull;
 
 use crate::support::*;
 
@@ -75,4 +78,20 @@ fn panic_that_nobody_joins_reaches_the_after_hook_and_the_counters() {
     drop(group);
     assert_eq!(log.entries(), [Some("detached"), Some("grouped")]);
     assert_eq!(pool.stats().panicked, 2);
+}
+
+#[test]
+fn every_task_has_an_id_of_its_own_which_prints_as_its_number() {
+    let (pool, gate) = busy(2, WhenFull::Reject);
+    let submit = |_| match pool.submit(|| {}) {
+        Ok(accepted) => accepted.id(),
+        Err(refused) => refused.into_job().id(),
+    };
+    let ids = Vec::from_iter((0..4).map(submit));
+    let numbers = BTreeSet::from_iter(ids.iter().copied().map(u64::from));
+    assert_eq!(numbers.len(), 4, "{ids:?}");
+    for id in ids {
+        assert_eq!(id.to_string(), u64::from(id).to_string());
+    }
+    gate.open();
 }

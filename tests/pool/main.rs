@@ -19,6 +19,7 @@ mod policies;
 mod refused_threads;
 mod setters;
 mod shutdown;
+mod spawns;
 mod stats;
 mod support;
 mod thread_locals;

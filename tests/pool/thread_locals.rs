@@ -132,3 +132,9 @@ fn threads_do_not_pile_up_behind_one_that_is_slow_to_exit() {
     eventually("the other threads have exited", || os.exited.get() >= 38);
     destructor.open();
 }
+
+#[test]
+fn state_that_a_platform_keeps_for_a_thread_prints_only_its_name() {
+    use threadwell::platform::{Local, Std};
+    assert_eq!(format!("{:?}", Local::<Std>::new()), "Local { .. }");
+}

@@ -149,17 +149,27 @@ fn shutdown_now_wakes_every_sleeping_task() {
     });
 }
 
-#[test]
-fn cancel_that_succeeds_has_freed_the_worker() {
+fn cancel_against_the_take(submit: fn(&ThreadPool) -> JoinHandle<()>) {
     exhaustive()
         .reaches("a cancel in time", steps![Step::Withdrawn(_)])
-        .covers(&[G1, G8], || {
+        .covers(&[G1, G8], move || {
             let pool = warm(sized(1, 1).queue_capacity(0), 1);
             let next = Probe::new("next");
             let stopped = race(|| {
-                let stopped = pool.submit(|| {}).unwrap().cancel();
+                let stopped = submit(&pool).cancel();
                 stopped && pool.execute(next.task()).map(|()| true).unwrap()
             });
             assert_eq!(next.has_begun(), stopped);
         });
+}
+
+#[test]
+fn cancel_that_succeeds_has_freed_the_worker() {
+    cancel_against_the_take(|pool| pool.submit(|| {}).unwrap());
+}
+
+/// A name puts the task in a box, which must pass the worker's claim on.
+#[test]
+fn cancel_of_a_named_task_that_succeeds_has_freed_the_worker() {
+    cancel_against_the_take(|pool| pool.task().name("named").submit(|| {}).unwrap());
 }
