@@ -56,6 +56,7 @@ mod closure;
 mod core;
 mod error;
 mod group;
+mod info;
 #[cfg(feature = "std")]
 mod names;
 pub mod platform;
@@ -75,7 +76,7 @@ pub mod generic {
     pub use crate::task::{JoinHandle, interrupted, on_interrupt, sleep};
 }
 
-pub use crate::core::{Growth, Outcome, Priority, RunState, TaskId, TaskInfo};
+pub use crate::core::{Growth, Priority, RunState, TaskId};
 #[cfg(all(feature = "std", loom))]
 pub use checkers::loom;
 #[cfg(feature = "shuttle")]
@@ -83,6 +84,7 @@ pub use checkers::shuttle;
 pub use error::{
     ConfigError, Interrupted, JoinError, RejectReason, Rejected, TaskError, WaitError,
 };
+pub use info::{Outcome, TaskInfo};
 pub use pool::{ShutdownOutcome, ShutdownReport, TaskBuilder, WhenFull};
 pub use stats::Stats;
 pub use task::Job;

@@ -1,65 +1,11 @@
-//! The user's hooks, and what they are told. Each call is contained on its own (G9).
+//! Calling the user's hooks. Each call is contained on its own (G9).
 
 use alloc::{boxed::Box, vec::Vec};
-use core::{any::Any, marker::PhantomData, time::Duration};
+use core::marker::PhantomData;
 
 use super::{Label, TaskId};
+use crate::info::{Outcome, TaskInfo};
 use crate::platform::{Panic, Platform, contain};
-
-/// A task that the pool is running.
-#[derive(Clone, Copy, Debug)]
-pub struct TaskInfo<'a> {
-    id: TaskId,
-    name: Option<&'a str>,
-    queue_wait: Option<Duration>,
-}
-
-impl<'a> TaskInfo<'a> {
-    /// The id that the task's handle has too.
-    pub fn id(&self) -> TaskId {
-        self.id
-    }
-
-    /// The name that the task was submitted with.
-    pub fn name(&self) -> Option<&'a str> {
-        self.name
-    }
-
-    /// The time from submission to start, if the pool times its tasks.
-    pub fn queue_wait(&self) -> Option<Duration> {
-        self.queue_wait
-    }
-}
-
-/// How a task ended.
-#[derive(Clone, Copy, Debug)]
-pub struct Outcome<'a> {
-    task: TaskInfo<'a>,
-    panic: Option<&'a (dyn Any + Send)>,
-    run_time: Option<Duration>,
-}
-
-impl<'a> Outcome<'a> {
-    /// Which task it was.
-    pub fn task(&self) -> &TaskInfo<'a> {
-        &self.task
-    }
-
-    /// Whether it panicked.
-    pub fn panicked(&self) -> bool {
-        self.panic.is_some()
-    }
-
-    /// The payload of its panic.
-    pub fn panic(&self) -> Option<&'a (dyn Any + Send)> {
-        self.panic
-    }
-
-    /// How long its body ran, if the pool times its tasks.
-    pub fn run_time(&self) -> Option<Duration> {
-        self.run_time
-    }
-}
 
 pub(crate) type TerminatedHook = Box<dyn FnOnce() + Send>;
 type ThreadHook = Box<dyn Fn() + Send + Sync>;

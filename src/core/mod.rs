@@ -37,7 +37,6 @@ pub(crate) use ctl::MAX_WORKERS;
 pub use ctl::RunState;
 pub(crate) use execute::{Cause, NoRoom, Refusal};
 pub(crate) use hooks::{Hooks, TerminatedHook};
-pub use hooks::{Outcome, TaskInfo};
 pub(crate) use local::CancelBit;
 pub use local::Local;
 pub(crate) use queue::Ticket;

@@ -5,8 +5,9 @@ use core::{fmt, time::Duration};
 
 use super::policy::Policy;
 use super::{PoolHandle, ThreadPool, WhenFull};
-use crate::core::{Core, Growth, Hooks, MAX_WORKERS, Outcome, Settings, TaskInfo, TerminatedHook};
+use crate::core::{Core, Growth, Hooks, MAX_WORKERS, Settings, TerminatedHook};
 use crate::error::{ConfigError, Rejected};
+use crate::info::{Outcome, TaskInfo};
 use crate::platform::Platform;
 use crate::task::Job;
 

@@ -188,3 +188,24 @@ fn shutdown_reaches_a_worker_that_is_going_idle() {
             assert_eq!(pool.state(), RunState::Terminated);
         });
 }
+
+#[test]
+fn time_out_decrement_retries_when_it_loses_to_add_worker() {
+    kernel()
+        .faults(Fault::KeepAliveExpiry, 1)
+        .reaches("a decrement that lost its CAS", |timeline| {
+            let by = |event: &Event| event.thread;
+            let steps = || timeline.events().iter();
+            let left = steps().find(|it| matches!(it.what, What::Step(Step::Left(..))));
+            let lost = steps().find(|it| matches!(it.what, What::Step(Step::CasFailed)));
+            lost.is_some() && lost.map(by) == left.map(by)
+        })
+        .covers(&[G2, G3], || {
+            let pool = sized(2, 2).allow_core_timeout(true).build().unwrap();
+            pool.execute(|| {}).unwrap();
+            settle();
+            let task = Probe::new("task");
+            race(|| pool.execute(task.task()).unwrap());
+            task.assert_ran();
+        });
+}
