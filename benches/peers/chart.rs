@@ -4,7 +4,7 @@ use crate::catalog::Goal;
 use crate::contestant::Entrant;
 use crate::results::{Row, times};
 
-const WIDTH: f64 = 900.0;
+const WIDTH: f64 = 930.0;
 const TITLES_END: f64 = 215.0;
 const PLOT_START: f64 = 230.0;
 const PLOT_END: f64 = 730.0;
