@@ -129,12 +129,17 @@ struct Panicked {
     payload: SyncWrapper<Panic>,
 }
 
+/// The text of a panic that was raised with one.
+pub(crate) fn panic_message(panic: &Panic) -> Option<&str> {
+    let literal = panic.downcast_ref::<&str>().copied();
+    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str))
+}
+
 impl JoinError {
     pub(crate) const CANCELLED: Self = Self(None);
 
     pub(crate) fn panicked(payload: Panic) -> Self {
-        let literal = payload.downcast_ref::<&str>().map(|&text| text.into());
-        let message = literal.or_else(|| payload.downcast_ref::<String>().cloned());
+        let message = panic_message(&payload).map(String::from);
         Self(Some(Box::new(Panicked {
             message,
             payload: SyncWrapper::new(payload),

@@ -14,6 +14,7 @@ use super::script::{Choices, Script};
 use super::stage::Stage;
 use super::thread::with_context;
 use super::timeline::{Event, Timeline, What};
+use crate::error::panic_message;
 use crate::platform::Panic;
 
 /// The variable that narrows a check to one failure.
@@ -107,15 +108,10 @@ pub(super) fn finish() {
     });
 }
 
-fn message(panic: &Panic) -> Option<&str> {
-    let literal = panic.downcast_ref::<&str>().copied();
-    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str))
-}
-
 /// Sees a panic that the pool caught. One with a message is likely a failed assertion in a task,
 /// which the pool must not hide.
 pub(super) fn caught<B: Backend>(panic: &Panic) {
-    if let Some(message) = message(panic)
+    if let Some(message) = panic_message(panic)
         && with(|run| run.plan.allow_panics) == Some(false)
     {
         abandon(&format!("a task or hook panicked: {message}"));
@@ -132,7 +128,7 @@ fn fail(panic: Panic) -> ! {
     if with(|_| ()).is_none() {
         panic::resume_unwind(panic);
     }
-    abandon(message(&panic).unwrap_or("a thread panicked"))
+    abandon(panic_message(&panic).unwrap_or("a thread panicked"))
 }
 
 /// Reports the failure and leaves the execution as it stands, for good. Unwinding its threads
