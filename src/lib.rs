@@ -61,6 +61,7 @@ mod info;
 mod names;
 pub mod platform;
 mod pool;
+mod queue;
 mod scope;
 mod stats;
 #[cfg(feature = "std")]

@@ -6,9 +6,9 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
-use std::{panic, thread};
+use std::{mem, panic, thread};
 
-use threadwell::{JoinHandle, Priority, ThreadPool};
+use threadwell::{Job, JoinHandle, Priority, Rejected, ThreadPool};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MILLION: usize = 1_000_000;
@@ -76,6 +76,11 @@ fn three_words() -> impl FnOnce() + Send {
     move || assert_eq!(words, [1, 2, 3])
 }
 
+fn thirteen_words() -> impl FnOnce() + Send {
+    let words = [7_usize; 13];
+    move || assert_eq!(words, [7; 13])
+}
+
 /// Allocations in one call of `round` once the queue has grown to fit it.
 fn warm_allocations(mut round: impl FnMut()) -> usize {
     let allocations = |_| {
@@ -120,14 +125,57 @@ fn long_backlog_allocates_less_than_once_in_a_hundred_tasks() {
 }
 
 #[test]
-fn execute_of_a_larger_closure_allocates_once() {
-    let four_words = || {
-        let words = [1_usize, 2, 3, 4];
-        move || assert_eq!(words, [1, 2, 3, 4])
-    };
+fn execute_of_thirteen_words_allocates_nothing_on_a_warm_pool() {
     measure(|pool| {
-        let fill = || (0..100).for_each(|_| pool.execute(four_words()).unwrap());
-        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 100);
+        let one_by_one = |_| with_backlog(pool, || pool.execute(thirteen_words()).unwrap());
+        assert_eq!(warm_allocations(|| (0..100).for_each(one_by_one)), 0);
+    });
+}
+
+#[test]
+fn larger_tasks_take_their_size_and_40_bytes_each_and_give_them_back() {
+    const TASKS: usize = 100_000;
+    measure(|pool| {
+        let (kept, before) = (bytes_from_now(), ALLOCATIONS.load(SeqCst));
+        let (queued, allocations) = with_backlog(pool, || {
+            (0..TASKS).for_each(|_| pool.execute(thirteen_words()).unwrap());
+            (kept(), ALLOCATIONS.load(SeqCst) - before)
+        });
+        let each = size_of_val(&thirteen_words()) + 40;
+        assert!(queued <= each * TASKS, "{} bytes a task", queued / TASKS);
+        assert!(allocations < TASKS / 50, "{allocations} allocations");
+        assert_falls_below(64 << 10, kept);
+    });
+}
+
+#[test]
+fn job_that_is_kept_holds_no_memory_of_the_tasks_around_it() {
+    measure(|pool| {
+        pool.shutdown();
+        let kept = bytes_from_now();
+        let named = || pool.task().name("task").execute(thirteen_words());
+        let refusals = (0..100_000).map(|_| named().unwrap_err());
+        let jobs: Vec<_> = refusals.step_by(500).map(Rejected::into_job).collect();
+        assert_falls_below(jobs.len() * 512, kept);
+        jobs.into_iter().for_each(Job::run);
+    });
+}
+
+#[test]
+fn task_that_is_overtaken_holds_no_memory_of_those_that_overtake_it() {
+    const LOW_TASKS: usize = 200;
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let low = || pool.task().priority(Priority::LOW);
+        let first_low = with_backlog(pool, || {
+            let first = low().submit(move || assert_falls_below(LOW_TASKS * 512, kept));
+            for _ in 0..LOW_TASKS {
+                low().execute(thirteen_words()).unwrap();
+                (0..500).for_each(|_| pool.execute(thirteen_words()).unwrap());
+            }
+            first.unwrap()
+        });
+        first_low.join().unwrap();
     });
 }
 
@@ -172,6 +220,22 @@ fn million_cancelled_tasks_are_given_back_while_the_worker_is_still_busy() {
             matches!(after_cancelling, (MILLION, ..MIB)),
             "{after_cancelling:?}"
         );
+    });
+}
+
+#[test]
+fn endless_cancelling_behind_a_waiting_task_takes_constant_memory() {
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let (cancelled, after_cancelling) = with_backlog(pool, || {
+            pool.execute(three_words()).unwrap();
+            // Each task is cancelled only when a newer one waits, so it is never at an end.
+            let mut older = pool.submit(|| ()).unwrap();
+            let replace = |_: &_| mem::replace(&mut older, pool.submit(|| ()).unwrap()).cancel();
+            ((0..MILLION).filter(replace).count(), kept())
+        });
+        assert_eq!(cancelled, MILLION);
+        assert!(after_cancelling < 16 << 10, "{after_cancelling} bytes");
     });
 }
 
@@ -250,17 +314,18 @@ fn workers_that_time_out_leave_nothing_behind() {
 }
 
 #[test]
-fn small_tasks_that_alternate_between_two_priorities_take_80_bytes_each() {
-    const TASKS: usize = 20_000;
+fn small_tasks_that_rotate_through_all_priorities_take_48_bytes_each() {
+    const TASKS: usize = 500_000;
     measure(|pool| {
         let kept = bytes_from_now();
         let queued = with_backlog(pool, || {
-            let levels = [Priority::LOW, Priority::HIGH].into_iter().cycle();
+            let levels = (i8::MIN..=i8::MAX).map(Priority).cycle();
             for level in levels.take(TASKS) {
                 pool.task().priority(level).execute(three_words()).unwrap();
             }
             kept()
         });
-        assert!(queued <= 80 * TASKS, "{} bytes a task", queued / TASKS);
+        assert!(queued <= 48 * TASKS, "{} bytes a task", queued / TASKS);
+        assert_falls_below(64 << 10, kept);
     });
 }

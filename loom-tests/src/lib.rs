@@ -20,5 +20,5 @@ pub use audit::assert_workers_ended;
 pub use plans::{Covers, Guarantee, Guarantee::*, bounded, exhaustive, faults, kernel, within};
 pub use props::{
     FOREVER, Gate, Mark, OnDrop, Probe, against, blow_up, either_shutdown, occupy,
-    occupy_then_blow_up, sized, warm,
+    occupy_then_blow_up, sized, submit_as_a_worker_is_freed, warm,
 };

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use threadwell::platform::{Parker, Platform};
 
-use crate::{Builder, Checker, PoolHandle, ThreadPool, either, note, settle, spawn};
+use crate::{Builder, Checker, PoolHandle, ThreadPool, either, note, race, settle, spawn};
 
 pub const FOREVER: Duration = Duration::MAX;
 
@@ -49,6 +49,18 @@ pub fn occupy_then_blow_up(pool: &PoolHandle) -> Gate {
     };
     pool.execute(doomed).unwrap();
     gate
+}
+
+/// A pool of this size, with one worker so far, gets a task just as that worker is freed.
+pub fn submit_as_a_worker_is_freed(size: usize) {
+    let pool = ThreadPool::new(size);
+    let busy = occupy(&pool);
+    let task = Probe::new("task");
+    race(|| {
+        busy.open();
+        pool.execute(task.task()).unwrap();
+    });
+    task.assert_ran();
 }
 
 /// Tries both shutdowns, on a pool with nothing queued.

@@ -19,7 +19,7 @@ mod queue;
 // Neither is public, so the shipped files are compiled a second time here.
 #[path = "../../src/core/ctl.rs"]
 mod shipped_ctl;
-#[path = "../../src/core/queue.rs"]
+#[path = "../../src/queue/mod.rs"]
 mod shipped_queue;
 
 // The name under which `shipped_ctl` looks for its platform.

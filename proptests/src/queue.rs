@@ -1,11 +1,11 @@
 //! The chunked queue behaves as one list, sorted by priority and then by age (G2).
 
-use std::collections::BTreeSet;
-use std::iter;
+use std::collections::{BTreeMap, BTreeSet};
+use std::{iter, rc::Rc};
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use crate::shipped_queue::{Backlog, Chunks, Priority, TaskId, Ticket};
+use crate::shipped_queue::{Backlog, Lane, Priority, TaskId, Ticket};
 
 /// A task, ordered as it must run. It is also what the queue stores under its ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,12 +15,8 @@ struct Task {
 }
 
 impl Task {
-    fn ticket(self) -> Ticket {
-        Ticket::new(Priority(-self.negated_priority as i8), TaskId(self.id))
-    }
-
-    fn entry(self) -> (Ticket, Self) {
-        (self.ticket(), self)
+    fn entry(self) -> (TaskId, Self) {
+        (TaskId(self.id), self)
     }
 }
 
@@ -35,8 +31,10 @@ enum Op {
     Pop(usize),
     /// Removes a run of the tasks that wait.
     Remove(usize, usize),
-    /// Removes some id of the past under some priority: most often, a ticket that is not there.
-    RemoveAny(Index, Priority),
+    /// Removes any task of the past: most often one that has gone, and whose place another has.
+    RemoveAny(Index),
+    /// Removes a task that was never queued.
+    RemoveUnqueued(Priority),
     Recall,
     /// Evicts the victim, sparing this many.
     Evict(usize),
@@ -52,16 +50,17 @@ fn priority() -> impl Strategy<Value = Priority> {
     ]
 }
 
-/// The lengths and gaps lie on both sides of a chunk's span and of the longest hole in one.
+/// The lengths lie on both sides of each size of chunk.
 fn op() -> impl Strategy<Value = Op> {
-    let run = || prop_oneof![12 => 1..4usize, 1 => 4..150usize];
-    let gap = prop_oneof![6 => Just(0), 3 => 1..7u64, 1 => 120..135u64, 1 => Just(1 << 32)];
+    let run = || prop_oneof![24 => 1..4usize, 4 => 4..40usize, 1 => 40..700usize];
+    let gap = prop_oneof![6 => Just(0), 3 => 1..7u64, 1 => Just(1 << 32)];
     let push = (vec(priority(), 1..3), gap, run());
     prop_oneof![
         8 => push.prop_map(|(priorities, gap, count)| Op::Push { priorities, gap, count }),
         5 => run().prop_map(Op::Pop),
         3 => (0..1000usize, run()).prop_map(|(from, count)| Op::Remove(from, count)),
-        2 => (any::<Index>(), priority()).prop_map(|(id, level)| Op::RemoveAny(id, level)),
+        2 => any::<Index>().prop_map(Op::RemoveAny),
+        1 => priority().prop_map(Op::RemoveUnqueued),
         1 => Just(Op::Recall),
         2 => (0..6usize).prop_map(Op::Evict),
     ]
@@ -71,9 +70,9 @@ fn op() -> impl Strategy<Value = Op> {
 #[derive(Default)]
 struct Checked {
     backlog: Backlog<Task>,
-    batch: Chunks<Task>,
+    batch: Lane<Task>,
     expected: BTreeSet<Task>,
-    ids: Vec<u64>,
+    tickets: BTreeMap<Task, Ticket>,
     next_id: u64,
 }
 
@@ -94,11 +93,17 @@ impl Checked {
                 let run = Vec::from_iter(self.expected.iter().copied().skip(from).take(count));
                 run.into_iter().for_each(|task| self.remove(task));
             }
-            Op::RemoveAny(_, _) if self.ids.is_empty() => {}
-            Op::RemoveAny(id, priority) => self.remove(Task {
-                negated_priority: -i16::from(priority.0),
-                id: *id.get(&self.ids),
-            }),
+            Op::RemoveAny(_) if self.tickets.is_empty() => {}
+            Op::RemoveAny(index) => {
+                let task = self.tickets.keys().nth(index.index(self.tickets.len()));
+                self.remove(*task.unwrap());
+            }
+            Op::RemoveUnqueued(priority) => {
+                let task = self.new_task(priority, 0);
+                let ticket = Ticket::unqueued(priority, TaskId(task.id));
+                self.tickets.insert(task, ticket);
+                self.remove(task);
+            }
             Op::Recall => self.backlog.recall(&mut self.batch),
             Op::Evict(spared) => self.evict(spared),
         }
@@ -107,6 +112,8 @@ impl Checked {
     /// Ends by emptying the queue as `shutdown_now` does.
     fn run(mut self, ops: impl IntoIterator<Item = Op>) {
         ops.into_iter().for_each(|op| self.apply(op));
+        // Tickets sort as their tasks run.
+        assert!(self.tickets.values().is_sorted());
         let rest = Vec::from_iter(iter::from_fn(|| self.backlog.pop(&mut self.batch)));
         assert_eq!(
             rest,
@@ -114,18 +121,23 @@ impl Checked {
         );
     }
 
-    fn push(&mut self, priority: Priority, gap: u64) {
+    fn new_task(&mut self, priority: Priority, gap: u64) -> Task {
         let task = Task {
             negated_priority: -i16::from(priority.0),
             id: self.next_id + gap,
         };
         self.next_id = task.id + 1;
+        task
+    }
+
+    fn push(&mut self, priority: Priority, gap: u64) {
+        let task = self.new_task(priority, gap);
         if self.backlog.overtakes_batch(priority) {
             self.backlog.recall(&mut self.batch);
         }
-        self.backlog.push(task.ticket(), task);
+        let ticket = self.backlog.push(priority, TaskId(task.id), task);
         self.expected.insert(task);
-        self.ids.push(task.id);
+        self.tickets.insert(task, ticket);
     }
 
     /// A worker looks at the batch first, with no sight of the backlog.
@@ -136,10 +148,11 @@ impl Checked {
     }
 
     fn remove(&mut self, task: Task) {
-        let held = self.batch.holds(task.ticket()) || self.backlog.holds(task.ticket());
+        let ticket = self.tickets[&task];
+        let held = self.batch.holds(ticket) || self.backlog.holds(ticket);
         assert_eq!(held, self.expected.contains(&task));
-        let removed = self.batch.remove(task.ticket());
-        let removed = removed.or_else(|| self.backlog.remove(task.ticket()));
+        let removed = self.batch.remove(ticket);
+        let removed = removed.or_else(|| self.backlog.remove(ticket));
         assert_eq!(removed, self.expected.take(&task));
     }
 
@@ -147,7 +160,8 @@ impl Checked {
         let exposed = self.expected.iter().copied().skip(spared);
         let victim = exposed.min_by_key(|task| (-task.negated_priority, task.id));
         self.backlog.recall(&mut self.batch);
-        assert_eq!(self.backlog.victim(spared), victim.map(Task::ticket));
+        let ticket = victim.map(|task| self.tickets[&task]);
+        assert_eq!(self.backlog.victim(spared), ticket);
         if let Some(victim) = victim {
             self.remove(victim);
         }
@@ -166,6 +180,22 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(crate::seeded(100))]
+
+    #[test]
+    fn a_queue_that_is_dropped_drops_each_task_once(pushes in 0..600u64, pops in 0..600usize) {
+        let (task, mut backlog, mut batch) = (Rc::new(()), Backlog::default(), Lane::default());
+        let push = |id| backlog.push(Priority((id % 7 / 6) as i8), TaskId(id), task.clone());
+        let tickets = Vec::from_iter((0..pushes).map(push));
+        let removed = tickets.iter().step_by(3).filter_map(|&at| backlog.remove(at)).count();
+        let popped = iter::from_fn(|| backlog.pop(&mut batch)).take(pops).count();
+        assert_eq!(Rc::strong_count(&task), 1 + tickets.len() - removed - popped);
+        drop((backlog, batch));
+        assert_eq!(Rc::strong_count(&task), 1);
+    }
+}
+
 /// A new queue has corners that long random sequences soon leave behind.
 #[test]
 fn every_sequence_of_five_small_steps_answers_as_a_sorted_list_would() {
@@ -177,10 +207,17 @@ fn every_sequence_of_five_small_steps_answers_as_a_sorted_list_would() {
     let steps = [
         push(Priority::NORMAL, 0),
         push(Priority::NORMAL, 5),
+        // With one more, these fill a new lane's first chunk and begin its second.
+        Op::Push {
+            priorities: vec![Priority::NORMAL],
+            gap: 0,
+            count: 4,
+        },
         push(Priority::HIGH, 0),
         push(Priority::LOW, 0),
         Op::Pop(1),
         Op::Remove(1, 1),
+        Op::RemoveUnqueued(Priority::NORMAL),
         Op::Evict(1),
     ];
     for number in 0..steps.len().pow(5) {

@@ -5,12 +5,11 @@ use core::{mem, task::Waker};
 
 use super::add_worker::Start;
 use super::idle::IdleStack;
-use super::queue::{Backlog, Chunks};
 use super::wait::{Event, Waiters};
-use super::worker::Worker;
 use super::{Core, Entry, Priority, Settings, TaskId, Ticket};
 use crate::closure::Closure;
 use crate::platform::{Guard, Lock, Platform, Step, contain};
+use crate::queue::{Backlog, Lane};
 use crate::stats::Stats;
 
 pub(super) struct Back<P: Platform> {
@@ -50,9 +49,9 @@ impl<P: Platform> Back<P> {
     }
 
     #[inline]
-    pub(super) fn ticket(&mut self, priority: Priority) -> Ticket {
+    pub(super) fn fresh_id(&mut self) -> TaskId {
         self.next_id += 1;
-        Ticket::new(priority, TaskId(self.next_id - 1))
+        TaskId(self.next_id - 1)
     }
 
     /// How much of the load need not wait. Workers above max take no further task, so they count
@@ -75,9 +74,9 @@ impl<P: Platform> Back<P> {
 }
 
 #[derive(Default)]
+// What changes with each task comes first, to share a cache line with the lock.
+#[repr(C)]
 pub(super) struct Front {
-    /// The head of the queue.
-    pub(super) batch: Chunks<Closure>,
     /// Tasks that have ended and are still in [`Back::load`].
     pub(super) released: usize,
     /// Tasks that hold a worker, as admission sees it.
@@ -86,6 +85,8 @@ pub(super) struct Front {
     /// resolving a handle, which `wait_idle` waits for and admission does not.
     pub(super) in_hand: usize,
     pub(super) completed: u64,
+    /// The head of the queue.
+    pub(super) batch: Lane<Closure>,
     pub(super) panicked: u64,
     pub(super) waiters: [Waiters; Event::COUNT],
 }
@@ -99,16 +100,17 @@ pub(super) struct Books<'a, P: Platform> {
 }
 
 pub(super) struct Wakeups<P: Platform> {
-    pub(super) searcher: Option<Arc<Worker<P>>>,
+    pub(super) searcher: Option<Arc<P::Parker>>,
     wakers: Vec<Waker>,
 }
 
 impl<P: Platform> Drop for Wakeups<P> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(searcher) = &self.searcher {
-            searcher.parker.wake_by_ref();
+            searcher.wake_by_ref();
         }
-        for waker in self.wakers.drain(..) {
+        for waker in mem::take(&mut self.wakers) {
             contain::<P>(|| waker.wake());
         }
     }
@@ -158,9 +160,10 @@ impl<P: Platform> Books<'_, P> {
             .batch
             .remove(ticket)
             .or_else(|| self.back.backlog.remove(ticket));
-        let entry = queued.map(|task| (ticket, task)).or_else(|| {
+        let entry = queued.map(|task| (ticket.id, task)).or_else(|| {
             let mut starts = self.back.starting.iter_mut();
-            let first = starts.find_map(|start| start.first.take_if(|first| first.0 == ticket))?;
+            let first =
+                starts.find_map(|start| start.first.take_if(|first| first.0 == ticket.id))?;
             self.front.active -= 1;
             Some(first)
         })?;
@@ -224,7 +227,7 @@ impl<P: Platform> Core<P> {
             Tally::Diverted => {}
         }
         back.next_outside_id += 1;
-        Ticket::new(Priority::NORMAL, TaskId(back.next_outside_id))
+        Ticket::unqueued(Priority::NORMAL, TaskId(back.next_outside_id))
     }
 
     pub(crate) fn stats(&self) -> Stats {

@@ -9,7 +9,7 @@ use core::time::Duration;
 use super::add_worker::{Need, NotAdded};
 use super::books::{Back, Books};
 use super::ctl::Snapshot;
-use super::{Core, Entry, Event, Priority, RunState, Ticket, Watch, block_on};
+use super::{Core, Event, Priority, RunState, Ticket, Watch, block_on};
 use crate::closure::Closure;
 use crate::platform::{Foreign, Guard, Lock, Platform, SpawnError, Step};
 
@@ -90,7 +90,7 @@ impl<P: Platform> Back<P> {
 }
 
 impl<P: Platform> Core<P> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn execute(
         self: &Arc<Self>,
         task: Closure,
@@ -104,7 +104,7 @@ impl<P: Platform> Core<P> {
         self.execute_exactly(self.books_from(back), task, priority, no_room)
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(
         &self,
         mut back: Guard<'_, P, Back<P>>,
@@ -114,14 +114,14 @@ impl<P: Platform> Core<P> {
         if back.backlog.overtakes_batch(priority) {
             back.backlog.recall(&mut self.front.lock().batch);
         }
-        let ticket = back.ticket(priority);
-        back.backlog.push(ticket, task);
+        let id = back.fresh_id();
+        let ticket = back.backlog.push(priority, id, task);
         back.load += 1;
-        P::record(Step::Queued(ticket.id));
+        P::record(Step::Queued(id));
         let searcher = back.idle.pick_searcher();
         drop(back);
         if let Some(searcher) = searcher {
-            searcher.parker.wake_by_ref();
+            searcher.wake_by_ref();
         }
         ticket
     }
@@ -146,15 +146,15 @@ impl<P: Platform> Core<P> {
             match books.back.verdict(ctl, attempt, books.front.active) {
                 Verdict::Queue => break None,
                 Verdict::AddWorker { limit } => {
-                    let ticket = books.back.ticket(priority);
-                    P::record(Step::Grow(ticket.id, limit));
+                    let id = books.back.fresh_id();
+                    P::record(Step::Grow(id, limit));
                     drop(books);
-                    let mut first = Some((ticket, task));
+                    let mut first = Some((id, task));
                     match self.add_worker(&mut first, ctl, limit, RunState::Running) {
                         Ok(()) => {
                             // G4: tasks may have queued while threads were refused.
                             self.add_spare_workers(Need::Backlog);
-                            return Ok(ticket);
+                            return Ok(Ticket::unqueued(priority, id));
                         }
                         Err(NotAdded::NotWanted) => {}
                         Err(NotAdded::NoThread(refusal)) => {
@@ -221,14 +221,14 @@ impl<P: Platform> Core<P> {
 
 impl<P: Platform> Books<'_, P> {
     /// Spares the tasks that idle workers are about to take, since they use no capacity.
-    fn evict_until_room(&mut self, evicted: &mut Vec<Entry>) {
+    fn evict_until_room(&mut self, evicted: &mut Vec<Closure>) {
         let (back, active) = (&mut *self.back, self.front.active);
         back.backlog.recall(&mut self.front.batch);
         while !back.has_room(active)
             && let Some(ticket) = back.backlog.victim(back.served(active) - active)
         {
             P::record(Step::Evicted(ticket.id));
-            evicted.extend(back.backlog.remove(ticket).map(|task| (ticket, task)));
+            evicted.extend(back.backlog.remove(ticket));
             back.load -= 1;
             back.discarded += 1;
         }

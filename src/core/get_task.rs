@@ -1,6 +1,5 @@
 //! `get_task`: find the next task, wait for one, or leave.
 
-use alloc::sync::Arc;
 use core::time::Duration;
 
 use super::books::Books;
@@ -24,7 +23,7 @@ impl<P: Platform> Core<P> {
     /// Counts the task that has `ended`, and gives the next one with the worker's lock held. With
     /// `None`, the worker has left the count.
     #[inline(always)]
-    pub(super) fn get_task(&self, worker: &Arc<Worker<P>>, ended: Option<Ended>) -> Option<Entry> {
+    pub(super) fn get_task(&self, worker: &Worker<P>, ended: Option<Ended>) -> Option<Entry> {
         let mut front = self.front.lock();
         if let Some(ended) = ended {
             front.in_hand -= 1;
@@ -44,7 +43,7 @@ impl<P: Platform> Core<P> {
     }
 
     #[inline(never)]
-    fn wait_for_task(&self, worker: &Arc<Worker<P>>) -> Option<Entry> {
+    fn wait_for_task(&self, worker: &Worker<P>) -> Option<Entry> {
         // G5: a shutdown that comes after the look at `ctl` finds the worker idle, and wakes it.
         // No worker waits once it has seen a shutdown, so nobody has to pass the signal on.
         worker.unlock();

@@ -18,7 +18,7 @@ pub(super) enum Listing {
 
 pub(super) struct IdleStack<P: Platform> {
     /// The most recently idle worker is last, and is woken first (G11).
-    stack: Vec<Arc<Worker<P>>>,
+    stack: Vec<(WorkerId, Arc<P::Parker>)>,
     searcher: Option<WorkerId>,
 }
 
@@ -33,14 +33,14 @@ impl<P: Platform> IdleStack<P> {
     /// Picks a searcher for the queued tasks, if one is needed. The caller wakes it.
     #[inline]
     #[must_use]
-    pub(super) fn pick_searcher(&mut self) -> Option<Arc<Worker<P>>> {
+    pub(super) fn pick_searcher(&mut self) -> Option<Arc<P::Parker>> {
         if self.searcher.is_some() {
             return None;
         }
-        let worker = self.stack.pop()?;
-        self.searcher = Some(worker.id);
-        P::record(Step::Woke(worker.id));
-        Some(worker)
+        let (id, parker) = self.stack.pop()?;
+        self.searcher = Some(id);
+        P::record(Step::Woke(id));
+        Some(parker)
     }
 
     /// Notes that a worker is looking at the queue. If it was the searcher, it is that no more.
@@ -51,23 +51,23 @@ impl<P: Platform> IdleStack<P> {
     }
 
     /// A worker that only looked again keeps its place (G11).
-    pub(super) fn enter(&mut self, worker: &Arc<Worker<P>>, listing: &mut Listing) {
+    pub(super) fn enter(&mut self, worker: &Worker<P>, listing: &mut Listing) {
         if *listing == Listing::Off {
-            self.stack.push(worker.clone());
+            self.stack.push((worker.id, worker.parker.clone()));
             *listing = Listing::OnStack;
         }
     }
 
     pub(super) fn leave(&mut self, id: WorkerId, listing: Listing) {
         if listing == Listing::OnStack {
-            self.stack.retain(|worker| worker.id != id);
+            self.stack.retain(|(other, _)| *other != id);
         }
     }
 
     /// Has every idle worker look again, where it is.
     pub(super) fn stir(&self) {
-        for worker in &self.stack {
-            worker.parker.wake_by_ref();
+        for (_, parker) in &self.stack {
+            parker.wake_by_ref();
         }
     }
 }

@@ -54,7 +54,7 @@ pub struct Local<P: Platform> {
     tasks: Cell<u32>,
     /// How many inline submissions are on the stack.
     nesting: Cell<u32>,
-    cancel_bit: RefCell<Option<Arc<dyn CancelBit>>>,
+    cancel_bit: Cell<Option<&'static dyn CancelBit>>,
 }
 
 // No closure that these methods take unwinds: foreign code is caught further in.
@@ -67,7 +67,7 @@ impl<P: Platform> Local<P> {
             visits: RefCell::new(Vec::new()),
             tasks: Cell::new(0),
             nesting: Cell::new(0),
-            cancel_bit: RefCell::new(None),
+            cancel_bit: Cell::new(None),
         }
     }
 
@@ -111,17 +111,18 @@ impl<P: Platform> Local<P> {
     #[inline]
     pub(crate) fn with_cancel_bit<R>(
         &self,
-        bit: Option<Arc<dyn CancelBit>>,
+        bit: Option<&'static dyn CancelBit>,
         f: impl FnOnce() -> R,
     ) -> R {
         let outer = self.cancel_bit.replace(bit);
         let result = f();
-        self.cancel_bit.replace(outer);
+        self.cancel_bit.set(outer);
         result
     }
 
-    pub(crate) fn cancel_bit(&self) -> Option<Arc<dyn CancelBit>> {
-        self.cancel_bit.borrow().clone()
+    /// The bit is only borrowed: it must not be kept past the task's body.
+    pub(crate) fn cancel_bit(&self) -> Option<&'static dyn CancelBit> {
+        self.cancel_bit.get()
     }
 
     /// The pool whose task this thread is running.
@@ -135,11 +136,7 @@ impl<P: Platform> Local<P> {
     pub(crate) fn is_interrupted(&self) -> bool {
         let stopped = |seat: &Seat<P>| self.tasks.get() > 0 && seat.worker.is_interrupted();
         self.seat.borrow().as_ref().is_some_and(stopped)
-            || self
-                .cancel_bit
-                .borrow()
-                .as_ref()
-                .is_some_and(|bit| bit.is_set())
+            || self.cancel_bit().is_some_and(CancelBit::is_set)
     }
 }
 

@@ -13,7 +13,6 @@ mod get_task;
 mod hooks;
 mod idle;
 mod local;
-mod queue;
 mod roster;
 mod run_worker;
 mod settings;
@@ -32,6 +31,8 @@ use ctl::Ctl;
 use local::PoolId;
 use roster::Roster;
 
+pub(crate) use crate::queue::Ticket;
+pub use crate::queue::{Priority, TaskId};
 pub(crate) use books::Tally;
 pub(crate) use ctl::MAX_WORKERS;
 pub use ctl::RunState;
@@ -39,12 +40,10 @@ pub(crate) use execute::{Cause, NoRoom, Refusal};
 pub(crate) use hooks::{Hooks, TerminatedHook};
 pub(crate) use local::CancelBit;
 pub use local::Local;
-pub(crate) use queue::Ticket;
-pub use queue::{Priority, TaskId};
 pub use settings::Growth;
 pub(crate) use settings::Settings;
 pub(crate) use task::{Entry, Label, Runner, Task};
-pub(crate) use wait::{Event, Key, Waiters, Watch, block_on};
+pub(crate) use wait::{Event, Key, Waiters, Watch, block_on, countdown};
 
 /// One pool's shared state.
 pub(crate) struct Core<P: Platform> {

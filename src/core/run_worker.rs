@@ -13,12 +13,14 @@ use crate::platform::{Lock, Panic, Platform, Step, WorkerId, contain};
 
 /// Whether a task holds a worker, as admission sees it.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 enum Footing {
     OwnWorker,
     Inline,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 enum Ending {
     /// It was cancelled while no pool had it.
     Skipped,
@@ -29,7 +31,7 @@ enum Ending {
 }
 
 /// A task that has ended and is still in hand. Counting a task without a handle is left to
-/// `get_task`, which needs the front lock anyway.
+/// `get_task`, which needs the front lock anyway. With no padding, it stays in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Ended {
     id: TaskId,
@@ -41,7 +43,7 @@ impl Front {
     /// Puts a task into a worker's hands.
     #[inline(always)]
     pub(super) fn hand_over<P: Platform>(&mut self, worker: WorkerId, mut entry: Entry) -> Entry {
-        P::record(Step::Took(worker, entry.0.id));
+        P::record(Step::Took(worker, entry.0));
         entry.1.commit();
         self.in_hand += 1;
         entry
@@ -56,7 +58,9 @@ impl Front {
         }
         P::record(Step::Finished(ended.id));
         self.completed += u64::from(ended.ending != Ending::Skipped);
-        self.panicked += u64::from(ended.ending == Ending::Panicked);
+        if ended.ending == Ending::Panicked {
+            self.panicked += 1;
+        }
         if ended.footing == Footing::Inline {
             return None;
         }
@@ -152,24 +156,27 @@ impl<P: Platform> Core<P> {
     }
 
     #[inline(always)]
-    fn run_task(&self, local: &Local<P>, (ticket, task): Entry, footing: Footing) -> Ended {
+    fn run_task(&self, local: &Local<P>, (id, task): Entry, footing: Footing) -> Ended {
         let ended = Ended {
-            id: ticket.id,
+            id,
             ending: Ending::Skipped,
             footing,
         };
-        let mut run = Run {
+        let host = || Run {
             core: self,
             local,
             ended,
         };
         if task.is_bare() {
-            // The same as below, with one indirect call instead of three.
+            // The same as below, with one indirect call instead of three and no host in memory.
+            let mut run = host();
             run.attend_unobserved(&Label::NONE, || task.run(Runner::Caller));
+            run.ended
         } else {
+            let mut run = host();
             task.run(Runner::Pool(&mut run));
+            run.ended
         }
-        run.ended
     }
 
     fn settle(&self, ended: Ended) {
@@ -190,27 +197,28 @@ impl<P: Platform> Core<P> {
     }
 
     /// G10: runs a task that found no room here, on one of this pool's workers.
-    pub(crate) fn run_inline(&self, ticket: Ticket, task: Closure) {
+    pub(crate) fn run_inline(&self, id: TaskId, task: Closure) {
         self.front.lock().in_hand += 1;
-        self.run_in_hand((ticket, task));
+        self.run_in_hand((id, task));
     }
 
-    /// G10: on one of this pool's workers, runs an accepted task if it still waits.
-    pub(crate) fn run_inline_if_waiting(&self, ticket: Ticket) {
+    /// G10: on one of this pool's workers, runs an accepted task if it still waits. True if it did.
+    pub(crate) fn run_inline_if_waiting(&self, ticket: Ticket) -> bool {
         if !self.is_worker_here() {
-            return;
+            return false;
         }
         let mut books = self.books();
         let Some(entry) = books.withdraw(ticket) else {
-            return;
+            return false;
         };
         books.front.in_hand += 1;
         drop(books);
         self.run_in_hand(entry);
+        true
     }
 
     fn run_in_hand(&self, entry: Entry) {
-        P::record(Step::Inline(entry.0.id));
+        P::record(Step::Inline(entry.0));
         let run = |local: &Local<P>| local.apart(|| self.run_task(local, entry, Footing::Inline));
         self.put_down(P::with_local(run));
     }

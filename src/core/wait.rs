@@ -119,16 +119,21 @@ pub(crate) fn block_on<P: Platform, T>(
 ) -> Option<T> {
     let parker = P::parker();
     let waker = Waker::from(parker.clone());
-    let began = (timeout != Duration::MAX).then(P::now);
+    let time_left = countdown::<P>(timeout);
     loop {
         if let Some(value) = poll(&waker) {
             return Some(value);
         }
+        park_for::<P>(&parker, time_left()?);
+    }
+}
+
+/// Gives a function for what is left of `timeout` from now, if anything. `Duration::MAX` stays that.
+pub(crate) fn countdown<P: Platform>(timeout: Duration) -> impl Fn() -> Option<Duration> {
+    let began = (timeout != Duration::MAX).then(P::now);
+    move || {
         let waited = began.map_or(Duration::ZERO, |began| P::now().saturating_sub(began));
-        if waited >= timeout {
-            return None;
-        }
-        park_for::<P>(&parker, timeout - waited);
+        (waited < timeout).then(|| timeout - waited)
     }
 }
 

@@ -5,7 +5,7 @@ use core::{cmp::Reverse, task::Waker, time::Duration};
 
 use super::board::{Board, Notice};
 use crate::closure::Closure;
-use crate::core::{Event, Refusal, RunState, Tally, TaskId, Ticket, Watch, block_on};
+use crate::core::{Event, Priority, Refusal, RunState, Tally, TaskId, Ticket, Watch, block_on};
 use crate::error::{Rejected, TaskError};
 use crate::platform::{Foreign, Platform};
 use crate::pool::{Name, PoolHandle};
@@ -90,10 +90,15 @@ impl<T, P: Platform> Flight<T, P> {
 
     /// G10: an own worker runs tasks rather than wait, but not if one could outlast a deadline.
     pub(super) fn runs_inline(&self) -> bool {
-        self.deadline == Deadline::Never && self.pool.core.is_worker_here()
+        self.deadline == Deadline::Never && self.pool.core().is_worker_here()
     }
 
-    pub(super) fn prepare<F>(&mut self, body: F, name: Name) -> (Closure, Member<T, P>)
+    pub(super) fn prepare<F>(
+        &mut self,
+        body: F,
+        name: Name,
+        priority: Priority,
+    ) -> (Closure, Member<T, P>)
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
@@ -103,7 +108,8 @@ impl<T, P: Platform> Flight<T, P> {
             self.slots.len() - 1
         });
         let (task, member) = observed::<P, F, T, _>(body, Notice::new(&self.board, slot));
-        (self.pool.wrap(task, name), member)
+        let task = self.pool.store(task, priority);
+        (self.pool.label(task, name, priority), member)
     }
 
     /// Follows the submission of a prepared task.
@@ -127,7 +133,7 @@ impl<T, P: Platform> Flight<T, P> {
     pub(super) fn time_out(&mut self, task: Closure, member: &Member<T, P>) -> TaskId {
         self.give_up(member);
         drop(task);
-        let id = self.pool.core.tally(Tally::Diverted).id;
+        let id = self.pool.core().tally(Tally::Diverted).id;
         let (place, result) = (self.accepted, Err(TaskError::TimedOut));
         self.accepted += 1;
         self.ended.push_back(Ended { place, id, result });
@@ -195,12 +201,12 @@ impl<T, P: Platform> Flight<T, P> {
     /// The waiting tasks go first, or the workers that the interrupts free would start them.
     fn cancel<'a>(&'a self, members: impl Iterator<Item = &'a Member<T, P>> + Clone) {
         self.cancel_waiting(members.clone());
-        members.for_each(|member| _ = member.cancel(&self.pool.core));
+        members.for_each(|member| _ = member.cancel(self.pool.core()));
     }
 
     fn cancel_waiting<'a>(&'a self, members: impl Iterator<Item = &'a Member<T, P>>) {
         let waiting = members.filter(|member| member.is_waiting());
-        waiting.for_each(|member| _ = member.cancel(&self.pool.core));
+        waiting.for_each(|member| _ = member.cancel(self.pool.core()));
     }
 
     /// G10: runs the next task here if it is still queued. False if there is none to try.
@@ -216,13 +222,13 @@ impl<T, P: Platform> Flight<T, P> {
             *known = self.accepted;
         }
         let next = tickets.pop();
-        next.map(|ticket| self.pool.core.run_inline_if_waiting(ticket))
+        next.map(|ticket| self.pool.core().run_inline_if_waiting(ticket))
             .is_some()
     }
 
     /// Sleeps until it is worth calling `collect`, until `also` is true, or for `timeout`.
     pub(super) fn wait(&mut self, timeout: Duration, mut also: impl FnMut(&Waker) -> bool) {
-        let core = &*self.pool.core;
+        let core = self.pool.core();
         let mut stop = (self.seen < RunState::Stop).then(|| Watch::new(core, Event::Stop));
         let timeout = self.time_left().map_or(timeout, |left| left.min(timeout));
         block_on::<P, _>(timeout, |waker| {

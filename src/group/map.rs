@@ -92,7 +92,7 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
             self.options.wait.is_none(),
             "map cannot limit each wait for room: use Map::timeout"
         );
-        let workers = self.on.core.max_threads() as usize;
+        let workers = self.on.core().max_threads() as usize;
         Map {
             flight: Flight::new(self.on),
             input: Input::Open(items.into_iter()),
@@ -186,7 +186,7 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
             return self.record(member, pool.admit(task, priority, Duration::MAX));
         }
         let (mut waiting, mut admission) = (Some(task), Poll::Pending);
-        let mut room = Watch::new(&pool.core, Event::Room);
+        let mut room = Watch::new(pool.core(), Event::Room);
         self.flight.wait(Duration::MAX, |waker| {
             admission = pool.poll_room(&mut waiting, priority, &mut room, waker);
             admission.is_ready()
@@ -230,7 +230,10 @@ where
             return None;
         };
         let (function, name) = (self.function.clone(), self.options.name.clone());
-        Some(self.flight.prepare(move || function(item), name))
+        Some(
+            self.flight
+                .prepare(move || function(item), name, self.options.priority),
+        )
     }
 }
 

@@ -7,7 +7,7 @@ mod map;
 use alloc::vec::Vec;
 use core::{fmt, time::Duration};
 
-use crate::core::{Cause, Refusal, TaskId};
+use crate::core::{Cause, Refusal, TaskId, countdown};
 use crate::error::{Rejected, TaskError};
 use crate::platform::Platform;
 use crate::pool::{PoolHandle, TaskBuilder};
@@ -72,7 +72,7 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
     /// If the task is refused. It is in the error.
     pub fn submit(self, task: impl FnOnce() -> T + Send + 'static) -> Result<TaskId, Rejected> {
         let (flight, options) = (&mut self.on.flight, self.options);
-        let (task, member) = flight.prepare(task, options.name);
+        let (task, member) = flight.prepare(task, options.name, options.priority);
         let wait = options.wait.unwrap_or(Duration::MAX);
         let Some(left) = flight.time_left() else {
             let admission = flight.pool.admit(task, options.priority, wait);
@@ -122,14 +122,11 @@ impl<T, P: Platform> Group<T, P> {
     /// Waits for at most `timeout`, and tells whether `next` would return at once. It never runs a
     /// task.
     pub fn wait_timeout(&mut self, timeout: Duration) -> bool {
-        let (began, mut left) = (P::now(), Some(timeout));
+        let (time_left, mut left) = (countdown::<P>(timeout), Some(timeout));
         while !self.is_ready() {
             let Some(wait) = left else { return false };
             self.flight.wait(wait, |_| false);
-            if timeout != Duration::MAX {
-                let waited = P::now().saturating_sub(began);
-                left = (waited < timeout).then(|| timeout - waited);
-            }
+            left = time_left();
         }
         true
     }

@@ -1,6 +1,6 @@
 //! Configuring a pool.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, vec::Vec};
 use core::{fmt, time::Duration};
 
 use super::policy::Policy;
@@ -116,7 +116,7 @@ impl<P: Platform> Builder<P> {
         F: Fn(Job) -> Result<(), Rejected> + Send + Sync + 'static,
     {
         self.policy.when_full = WhenFull::Reject;
-        self.policy.handler = Some(Arc::new(handler));
+        self.policy.handler = Some(Box::new(handler));
         self
     }
 
@@ -188,16 +188,8 @@ impl<P: Platform> Builder<P> {
             capacity,
             growth,
         };
-        let core = Arc::new(Core::new(
-            settings,
-            self.spawner,
-            self.hooks,
-            self.on_terminated,
-        ));
-        Ok(ThreadPool::owning(PoolHandle {
-            core,
-            policy: self.policy,
-        }))
+        let core = Core::new(settings, self.spawner, self.hooks, self.on_terminated);
+        Ok(ThreadPool::owning(PoolHandle::new(core, self.policy)))
     }
 }
 

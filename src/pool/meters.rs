@@ -2,45 +2,17 @@
 
 use alloc::{string::String, sync::Arc};
 
-use metrics::{Counter, Gauge, counter, gauge, histogram};
+use metrics::{counter, gauge, histogram};
 
 use super::{Builder, PoolHandle};
 use crate::platform::{Foreign, Platform};
-use crate::task::Baggage;
-
-/// The series that no hook can keep.
-pub(super) struct Meters {
-    pub(super) rejected: Counter,
-    dropped: Counter,
-    waiting: Gauge,
-}
-
-/// Counts one task as waiting until it begins or is dropped.
-pub(crate) struct Waiting(Option<Arc<Meters>>);
-
-impl Waiting {
-    pub(crate) fn begin(mut self) {
-        if let Some(meters) = self.0.take() {
-            meters.waiting.decrement(1);
-        }
-    }
-}
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        if let Some(meters) = &self.0 {
-            meters.waiting.decrement(1);
-            meters.dropped.increment(1);
-        }
-    }
-}
+use crate::task::{Baggage, Meters, Waiting};
 
 impl<P: Platform> PoolHandle<P> {
     #[inline]
     pub(super) fn meter(&self, mut baggage: Baggage<P>) -> Baggage<P> {
-        if let Some(meters) = &self.policy.meters {
-            meters.waiting.increment(1);
-            baggage.waiting = Some(Foreign::new(Waiting(Some(meters.clone()))));
+        if let Some(meters) = &self.policy().meters {
+            baggage.waiting = Some(Foreign::new(Waiting::new(meters)));
         }
         baggage
     }

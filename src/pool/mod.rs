@@ -13,12 +13,9 @@ mod wind_down;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
-#[cfg(feature = "metrics")]
-pub(crate) use meters::Waiting;
 pub use owner::ThreadPool;
 pub use policy::WhenFull;
 pub use submission::Submission;
-pub(crate) use submit::{Dressed, Name};
-pub(crate) use task_builder::Options;
 pub use task_builder::TaskBuilder;
+pub(crate) use task_builder::{Name, Options};
 pub use wind_down::{ShutdownOutcome, ShutdownReport};

@@ -1,6 +1,6 @@
 //! What becomes of a task for which there is no room.
 
-use alloc::sync::Arc;
+use alloc::boxed::Box;
 use core::task::{Poll, Waker};
 use core::time::Duration;
 
@@ -30,28 +30,28 @@ pub enum WhenFull {
     DiscardOldest,
 }
 
-pub(super) type Handler = Arc<dyn Fn(Job) -> Result<(), Rejected> + Send + Sync>;
+pub(super) type Handler = Box<dyn Fn(Job) -> Result<(), Rejected> + Send + Sync>;
 
 /// How a pool treats every submission.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Policy {
     pub(super) when_full: WhenFull,
     /// Takes the place of `WhenFull::Reject`.
     pub(super) handler: Option<Handler>,
     pub(super) time_tasks: bool,
     #[cfg(feature = "metrics")]
-    pub(super) meters: Option<Arc<super::meters::Meters>>,
+    pub(super) meters: Option<alloc::sync::Arc<crate::task::Meters>>,
 }
 
 impl<P: Platform> PoolHandle<P> {
     /// Submits under the pool's policy.
-    #[inline]
+    #[inline(always)]
     pub(super) fn dispatch(&self, task: Closure, priority: Priority) -> Result<Ticket, Rejected> {
-        let no_room = match self.policy.when_full {
+        let no_room = match self.policy().when_full {
             WhenFull::DiscardOldest => NoRoom::Evict,
             _ => NoRoom::Refuse,
         };
-        self.core
+        self.core()
             .execute(task, priority, no_room)
             .or_else(|refusal| self.apply_policy(refusal, priority))
     }
@@ -61,19 +61,19 @@ impl<P: Platform> PoolHandle<P> {
         let Cause::Full = refusal.cause else {
             return Err(self.reject(refusal));
         };
-        let outcome = match (self.policy.when_full, &self.policy.handler) {
+        let outcome = match (self.policy().when_full, &self.policy().handler) {
             (_, Some(handler)) if P::with_local(Local::may_nest) => {
                 return self.hand_over(refusal.task, handler);
             }
             (WhenFull::Reject | WhenFull::DiscardOldest, _) => Err(refusal),
-            (WhenFull::Discard, _) => Ok(self.core.tally(Tally::Discarded)),
-            (WhenFull::Block | WhenFull::CallerRuns, _) if self.core.is_worker_here() => {
+            (WhenFull::Discard, _) => Ok(self.core().tally(Tally::Discarded)),
+            (WhenFull::Block | WhenFull::CallerRuns, _) if self.core().is_worker_here() => {
                 self.run_inline(refusal.task)
             }
             (WhenFull::Block, _) => self.wait_for_room(refusal.task, priority, Duration::MAX),
             (WhenFull::CallerRuns, _) => {
                 refusal.task.run(Runner::Caller);
-                Ok(self.core.tally(Tally::Diverted))
+                Ok(self.core().tally(Tally::Diverted))
             }
         };
         outcome.map_err(|refusal| self.reject(refusal))
@@ -81,8 +81,8 @@ impl<P: Platform> PoolHandle<P> {
 
     /// A handler counts as nesting, so that pools which spill to each other end in `Full`.
     fn hand_over(&self, task: Closure, handler: &Handler) -> Result<Ticket, Rejected> {
-        let ticket = self.core.tally(Tally::Diverted);
-        let job = Job::new((ticket, task), Origin::Handed);
+        let ticket = self.core().tally(Tally::Diverted);
+        let job = Job::new((ticket.id, task), Origin::Handed);
         let mut verdict = Ok(Ok(()));
         P::with_local(|local| local.nested(|| verdict = P::catch_panic(|| handler(job))));
         let verdict = verdict.unwrap_or_else(|panic| P::resume_panic(panic));
@@ -92,19 +92,19 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     /// Submits whatever the pool's policy, waiting for room for at most `timeout`.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn admit(
         &self,
         task: Closure,
         priority: Priority,
         timeout: Duration,
     ) -> Result<Ticket, Refusal> {
-        match self.core.execute(task, priority, NoRoom::Refuse) {
+        match self.core().execute(task, priority, NoRoom::Refuse) {
             Err(Refusal {
                 cause: Cause::Full,
                 task,
             }) if !timeout.is_zero() => {
-                if self.core.is_worker_here() {
+                if self.core().is_worker_here() {
                     self.run_inline(task)
                 } else {
                     self.wait_for_room(task, priority, timeout)
@@ -119,8 +119,8 @@ impl<P: Platform> PoolHandle<P> {
         if !P::with_local(Local::may_nest) {
             return Err(full(task));
         }
-        let ticket = self.core.tally(Tally::Diverted);
-        P::with_local(|local| local.nested(|| self.core.run_inline(ticket, task)));
+        let ticket = self.core().tally(Tally::Diverted);
+        P::with_local(|local| local.nested(|| self.core().run_inline(ticket.id, task)));
         Ok(ticket)
     }
 
@@ -130,7 +130,7 @@ impl<P: Platform> PoolHandle<P> {
         priority: Priority,
         timeout: Duration,
     ) -> Result<Ticket, Refusal> {
-        let mut room = Watch::new(&self.core, Event::Room);
+        let mut room = Watch::new(self.core(), Event::Room);
         let mut waiting = Some(task);
         let poll = |waker: &_| match self.poll_room(&mut waiting, priority, &mut room, waker) {
             Poll::Ready(settled) => Some(settled),
@@ -153,7 +153,7 @@ impl<P: Platform> PoolHandle<P> {
     ) -> Poll<Result<Ticket, Refusal>> {
         room.set_waker(waker);
         let task = waiting.take().expect("a task waits for room");
-        match self.core.execute(task, priority, NoRoom::Watch(room)) {
+        match self.core().execute(task, priority, NoRoom::Watch(room)) {
             Err(Refusal {
                 cause: Cause::Full,
                 task,
@@ -166,16 +166,16 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     pub(crate) fn reject(&self, Refusal { cause, task }: Refusal) -> Rejected {
-        let job = Job::new((self.count_rejection(), task), Origin::Refused);
+        let job = Job::new((self.count_rejection().id, task), Origin::Refused);
         Rejected::new(cause, job)
     }
 
     fn count_rejection(&self) -> Ticket {
         #[cfg(feature = "metrics")]
-        if let Some(meters) = &self.policy.meters {
+        if let Some(meters) = &self.policy().meters {
             crate::platform::contain::<P>(|| meters.rejected.increment(1));
         }
-        self.core.tally(Tally::Rejected)
+        self.core().tally(Tally::Rejected)
     }
 }
 

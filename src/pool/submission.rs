@@ -57,9 +57,10 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
             "submit_async cannot limit its wait for room: put the runtime's time-out around it"
         );
         let (task, stub) = observed::<P, F, T, ()>(task, ());
+        let task = pool.store(task, options.priority);
         let waiting = Some(Waiting {
-            room: Watch::new(&pool.core, Event::Room),
-            task: Some(pool.wrap(task, options.name)),
+            room: Watch::new(pool.core(), Event::Room),
+            task: Some(pool.label(task, options.name, options.priority)),
             priority: options.priority,
             stub,
         });
@@ -71,8 +72,8 @@ impl<T, P: Platform> Submission<'_, T, P> {
     /// Gives up, and takes the task back. `None` if the future has given its output already.
     pub fn into_job(self) -> Option<Job> {
         let task = self.waiting?.task?;
-        let ticket = self.pool.core.tally(Tally::Diverted);
-        Some(Job::new((ticket, task), Origin::Refused))
+        let ticket = self.pool.core().tally(Tally::Diverted);
+        Some(Job::new((ticket.id, task), Origin::Refused))
     }
 }
 
@@ -92,7 +93,7 @@ impl<T, P: Platform> Future for Submission<'_, T, P> {
         // The watch goes now, since the future itself may be kept for long.
         let Waiting { stub, .. } = self.waiting.take().expect(SPENT);
         Poll::Ready(match settled {
-            Ok(ticket) => Ok(JoinHandle::new(stub.with_ticket(ticket), &pool.core)),
+            Ok(ticket) => Ok(JoinHandle::new(stub.with_ticket(ticket), pool.core())),
             Err(refusal) => Err(pool.reject(refusal)),
         })
     }

@@ -1,21 +1,13 @@
 //! Submitting.
 
-use alloc::{borrow::Cow, sync::Arc};
+use alloc::sync::Arc;
 
-use super::{Options, PoolHandle, TaskBuilder};
+use super::{Name, Options, PoolHandle, TaskBuilder};
 use crate::closure::Closure;
 use crate::core::{Label, Priority, Task, Ticket};
 use crate::error::Rejected;
 use crate::platform::Platform;
 use crate::task::{Baggage, Job, JoinHandle, Labelled, Plain, Tether, observed};
-
-pub(crate) type Name = Option<Cow<'static, str>>;
-
-/// A task with a label only if it has a use for one.
-pub(crate) enum Dressed<P: Platform, T> {
-    Bare(T),
-    Labelled(Labelled<P, T>),
-}
 
 impl<P: Platform> PoolHandle<P> {
     /// Runs `task` on the pool. If it panics, its worker is replaced.
@@ -24,8 +16,18 @@ impl<P: Platform> PoolHandle<P> {
     /// If the pool is full, is shut down, or cannot start a thread. The task is in the error.
     #[inline]
     pub fn execute(&self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        self.dispatch(self.wrap(Plain(task), None), Priority::NORMAL)
-            .map(drop)
+        self.execute_stored(self.store(Plain(task), Priority::NORMAL))
+    }
+
+    /// [`send`](Self::send), with nothing in the way of a task that can have no label.
+    #[inline(always)]
+    fn execute_stored(&self, task: Closure) -> Result<(), Rejected> {
+        task.out_of_line(|task| {
+            if self.policy().time_tasks || Baggage::<P>::MAY_BE_DUE {
+                return self.send(task, &mut Options::default()).map(drop);
+            }
+            self.dispatch(task, Priority::NORMAL).map(drop)
+        })
     }
 
     /// Runs `task` on the pool, and gives a handle for its value or its panic.
@@ -64,31 +66,42 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     #[inline]
-    pub(crate) fn wrap<T: Task + 'static>(&self, task: T, name: Name) -> Closure {
-        match self.label(task, name) {
-            Dressed::Bare(task) => Closure::new::<P, _>(task),
-            Dressed::Labelled(task) => Closure::new::<P, _>(task),
-        }
+    pub(crate) fn store(&self, task: impl Task + 'static, priority: Priority) -> Closure {
+        // SAFETY: the task borrows nothing.
+        unsafe { Closure::new(task, self.arena(priority)) }
     }
 
-    #[inline]
-    pub(crate) fn label<T>(&self, task: T, name: Name) -> Dressed<P, T> {
+    /// Gives a task a label only if it has a use for one.
+    #[inline(always)]
+    pub(crate) fn label(&self, task: Closure, name: Name, priority: Priority) -> Closure {
         let baggage = Baggage::<P>::of_this_thread();
         #[cfg(feature = "metrics")]
         let baggage = self.meter(baggage);
-        if name.is_none() && !self.policy.time_tasks && baggage.is_empty() {
-            return Dressed::Bare(task);
+        if name.is_none() && !self.policy().time_tasks && baggage.is_empty() {
+            return task;
         }
-        let submitted_at = self.policy.time_tasks.then(P::now);
-        Dressed::Labelled(Labelled {
-            label: Label { name, submitted_at },
-            baggage,
-            task,
+        task.out_of_line(move |task| {
+            let submitted_at = self.policy().time_tasks.then(P::now);
+            let labelled = Labelled {
+                label: Label { name, submitted_at },
+                baggage,
+                task,
+            };
+            self.store(labelled, priority)
         })
     }
 
-    #[inline]
-    pub(crate) fn send(&self, task: Closure, options: &Options) -> Result<Ticket, Rejected> {
+    /// Labels a new task and submits it.
+    #[inline(always)]
+    pub(crate) fn send(&self, task: Closure, options: &mut Options) -> Result<Ticket, Rejected> {
+        task.out_of_line(|task| {
+            let task = self.label(task, options.name.take(), options.priority);
+            self.offer(task, options)
+        })
+    }
+
+    #[inline(always)]
+    fn offer(&self, task: Closure, options: &Options) -> Result<Ticket, Rejected> {
         match options.wait {
             None => self.dispatch(task, options.priority),
             Some(timeout) => self
@@ -98,7 +111,7 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     pub(crate) fn address(&self) -> usize {
-        Arc::as_ptr(&self.core).addr()
+        Arc::as_ptr(self.core()).addr()
     }
 }
 
@@ -109,8 +122,8 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// If the task is refused. It is in the error.
     #[inline]
     pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        let task = self.on.wrap(Plain(task), self.options.name.take());
-        self.on.send(task, &self.options).map(drop)
+        let task = self.on.store(Plain(task), self.options.priority);
+        self.on.send(task, &mut self.options).map(drop)
     }
 
     /// [`PoolHandle::submit`] with these options.
@@ -124,9 +137,9 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
         T: Send + 'static,
     {
         let (task, stub) = observed::<P, F, T, ()>(task, ());
-        let task = self.on.wrap(task, self.options.name.take());
-        let ticket = self.on.send(task, &self.options)?;
-        Ok(JoinHandle::new(stub.with_ticket(ticket), &self.on.core))
+        let task = self.on.store(task, self.options.priority);
+        let ticket = self.on.send(task, &mut self.options)?;
+        Ok(JoinHandle::new(stub.with_ticket(ticket), self.on.core()))
     }
 
     /// [`PoolHandle::resubmit`] with this priority and this wait. The job keeps its own name.
@@ -138,7 +151,7 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
             return Ok(());
         };
         let tether = Tether::of(&task);
-        let ticket = self.on.send(task, &self.options)?;
+        let ticket = self.on.offer(task, &self.options)?;
         if let Some(tether) = tether {
             tether.lender.queued(self.on.address(), ticket);
         }

@@ -3,8 +3,9 @@
 use alloc::borrow::Cow;
 use core::{fmt, time::Duration};
 
-use super::Name;
 use crate::core::Priority;
+
+pub(crate) type Name = Option<Cow<'static, str>>;
 
 #[derive(Default)]
 pub(crate) struct Options {

@@ -96,7 +96,7 @@ impl<P: Platform> Crew<P> {
         Self {
             active: Word::new(1),
             opener: this_thread::<P>(),
-            home: pool.core.is_worker_here().then(|| pool.core.clone()),
+            home: pool.core().is_worker_here().then(|| pool.core().clone()),
             ledger: Lock::new(Ledger::default()),
         }
     }
@@ -151,9 +151,12 @@ impl<P: Platform> Crew<P> {
         loop {
             let mut key = None;
             let poll = |waker: &_| self.poll(&mut key, waker, |ledger| self.next_chore(ledger));
-            match (block_on::<P, _>(Duration::MAX, poll), &self.home) {
+            // Most often there is a chore at once, and no waker need be made.
+            let at_once = self.next_chore(&mut self.ledger.lock());
+            let chore = at_once.or_else(|| block_on::<P, _>(Duration::MAX, poll));
+            match (chore, &self.home) {
                 (Some(Chore::Return(panic)), _) => return panic,
-                (Some(Chore::Help(ticket)), Some(core)) => core.run_inline_if_waiting(ticket),
+                (Some(Chore::Help(ticket)), Some(core)) => _ = core.run_inline_if_waiting(ticket),
                 (Some(Chore::Settle(mut loans)), _) => {
                     loans.sort_by_key(|(id, _)| id.number);
                     loans.into_iter().for_each(|(_, lent)| lent.settle());

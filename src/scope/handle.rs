@@ -46,8 +46,7 @@ impl<'scope, T, P: Platform> ScopedJoinHandle<'scope, T, P> {
     /// If the task panicked or never ran.
     pub fn join(self) -> Result<T, JoinError> {
         let stub = &self.stub;
-        stub.poll(None).unwrap_or_else(|| {
-            self.core.run_inline_if_waiting(stub.ticket);
+        stub.claim(self.core).unwrap_or_else(|| {
             let crew = stub.listener();
             crew.join(stub.address(), |waker| stub.poll(Some(waker)))
         })

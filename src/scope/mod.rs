@@ -16,7 +16,7 @@ use crate::closure::Closure;
 use crate::core::Ticket;
 use crate::error::Rejected;
 use crate::platform::{Foreign, Platform};
-use crate::pool::{Dressed, Options, PoolHandle, TaskBuilder};
+use crate::pool::{Options, PoolHandle, TaskBuilder};
 use crate::task::{Lender, observed};
 use crew::Crew;
 pub use handle::ScopedJoinHandle;
@@ -182,16 +182,10 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
     #[inline]
     fn send(&self, errand: impl Errand + 'scope, mut options: Options) -> Result<Ticket, Rejected> {
         let task = Tethered::new(errand, &self.crew);
-        let task = self.pool.label(task, options.name.take());
         // SAFETY: the task borrows for `'scope`, which lasts until `Crew::finish` has returned.
         // That waits for the task's pass, which goes only after the errand.
-        let task = unsafe {
-            match task {
-                Dressed::Bare(task) => Closure::borrowing::<P, _>(task),
-                Dressed::Labelled(task) => Closure::borrowing::<P, _>(task),
-            }
-        };
-        let ticket = self.pool.send(task, &options)?;
+        let task = unsafe { Closure::new(task, self.pool.arena(options.priority)) };
+        let ticket = self.pool.send(task, &mut options)?;
         self.crew.queued(self.pool.address(), ticket);
         Ok(ticket)
     }
@@ -221,7 +215,7 @@ impl<'scope, P: Platform> TaskBuilder<&'scope Scope<'scope, '_, P>> {
         let handle = stub.address();
         let ticket = self.on.send(Joined { task, handle }, self.options)?;
         let stub = stub.with_ticket(ticket);
-        Ok(ScopedJoinHandle::new(stub, &self.on.pool.core))
+        Ok(ScopedJoinHandle::new(stub, self.on.pool.core()))
     }
 }
 

@@ -49,10 +49,9 @@ impl<T, P: Platform> JoinHandle<T, P> {
     /// # Errors
     /// If the task panicked or never ran.
     pub fn join(self) -> Result<T, JoinError> {
-        if let Some(result) = self.stub.poll(None) {
+        if let Some(result) = self.stub.claim(&self.core) {
             return result;
         }
-        self.core.run_inline_if_waiting(self.stub.ticket);
         block_on::<P, _>(Duration::MAX, |waker| self.stub.poll(Some(waker)))
             .expect("a wait without a time-out ends with a value")
     }

@@ -36,7 +36,7 @@ pub(super) fn listen<P: Platform, R>(f: impl FnOnce(&mut dyn FnMut(&Waker)) -> R
         if let Some(stop) = &mut stop {
             stop.subscribe(waker);
         }
-        if let Some(bit) = &bit {
+        if let Some(bit) = bit {
             bit.subscribe(&mut key, waker);
         }
     });

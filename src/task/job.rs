@@ -22,9 +22,10 @@ pub struct Job {
 }
 
 impl Job {
-    pub(crate) fn new((ticket, task): Entry, origin: Origin) -> Self {
+    pub(crate) fn new((id, mut task): Entry, origin: Origin) -> Self {
+        task.unshare();
         Self {
-            id: ticket.id,
+            id,
             name: task.label().name.clone(),
             task: SyncWrapper::new(Claim::new(task, origin)),
         }

@@ -4,22 +4,23 @@
 use alloc::boxed::Box;
 use core::{any::Any, marker::PhantomData};
 
+use crate::closure::Closure;
 use crate::core::{Label, Runner, Task};
 #[cfg(any(feature = "tracing", feature = "metrics"))]
 use crate::platform::Foreign;
 use crate::platform::Platform;
 
-pub(crate) struct Labelled<P: Platform, T> {
+pub(crate) struct Labelled<P: Platform> {
     pub(crate) label: Label,
     pub(crate) baggage: Baggage<P>,
-    pub(crate) task: T,
+    pub(crate) task: Closure,
 }
 
-impl<P: Platform, T: Task> Task for Labelled<P, T> {
-    const CANCELLABLE: bool = T::CANCELLABLE;
+impl<P: Platform> Task for Labelled<P> {
+    const CANCELLABLE: bool = true;
 
     fn commit(&self) {
-        self.task.commit();
+        self.task.commit_in_place();
     }
 
     fn label(&self) -> &Label {
@@ -30,8 +31,13 @@ impl<P: Platform, T: Task> Task for Labelled<P, T> {
         self.task.tether()
     }
 
+    fn unshare(&mut self) {
+        self.task.unshare();
+    }
+
     fn run(self, _: &Label, runner: Runner<'_>) {
-        self.baggage.around(|| self.task.run(&self.label, runner));
+        self.baggage
+            .around(|| self.task.run_as(&self.label, runner));
     }
 }
 
@@ -40,11 +46,14 @@ pub(crate) struct Baggage<P: Platform> {
     #[cfg(feature = "tracing")]
     span: Option<Foreign<P, tracing::Span>>,
     #[cfg(feature = "metrics")]
-    pub(crate) waiting: Option<Foreign<P, crate::pool::Waiting>>,
+    pub(crate) waiting: Option<Foreign<P, super::Waiting>>,
     platform: PhantomData<P>,
 }
 
 impl<P: Platform> Baggage<P> {
+    /// False without the features.
+    pub(crate) const MAY_BE_DUE: bool = size_of::<Self>() > 0;
+
     #[inline]
     pub(crate) fn of_this_thread() -> Self {
         Self {

@@ -41,7 +41,7 @@ impl<P: Platform, F: FnOnce() -> T + Send, T: Send, L: Listener> Task for Observ
             return;
         }
         let mut value = None;
-        let mut call = || value = body.take().map(|body| under::<P, _>(cell.clone(), body));
+        let mut call = || value = body.take().map(|body| under::<P, _>(&*cell, body));
         let panic = match runner {
             Runner::Caller => P::catch_panic(call).err(),
             Runner::Pool(host) => host.run_observed(label, &mut call),
@@ -54,10 +54,10 @@ impl<P: Platform, F: FnOnce() -> T + Send, T: Send, L: Listener> Task for Observ
 
 /// Runs `body` with `bit` as its interrupt. G6: the hooks around it do not see the bit.
 #[inline]
-fn under<'a, P: Platform, T>(bit: Arc<dyn CancelBit + 'a>, body: impl FnOnce() -> T) -> T {
+fn under<P: Platform, T>(bit: &dyn CancelBit, body: impl FnOnce() -> T) -> T {
     // SAFETY: the thread holds the bit only while `body` runs, and `sleep` and `on_interrupt`,
-    // which alone clone it, drop their clones before they return.
-    let bit = unsafe { mem::transmute::<Arc<dyn CancelBit + 'a>, Arc<dyn CancelBit>>(bit) };
+    // which alone copy it, are done with their copies before they return.
+    let bit = unsafe { mem::transmute::<&dyn CancelBit, &'static dyn CancelBit>(bit) };
     P::with_local(|local| local.with_cancel_bit(Some(bit), || P::catch_panic(body)))
         .unwrap_or_else(|panic| P::resume_panic(panic))
 }

@@ -38,6 +38,14 @@ impl<'a, T, L> Stub<'a, T, L> {
         self.cell.poll(waker)
     }
 
+    /// Takes the result if that needs no wait. G10: a worker of `core` runs a queued task for it.
+    pub(crate) fn claim<P: Platform>(&self, core: &Core<P>) -> Option<Result<T, JoinError>> {
+        self.poll(None).or_else(|| {
+            let ran = core.run_inline_if_waiting(self.ticket);
+            ran.then(|| self.poll(None))?
+        })
+    }
+
     pub(crate) fn is_waiting(&self) -> bool {
         self.cell.stage() == Stage::Waiting
     }

@@ -27,6 +27,17 @@ fn scoped_execute_of_two_words_allocates_nothing() {
 }
 
 #[test]
+fn larger_scoped_task_and_a_fixed_name_cost_no_allocation() {
+    let (pool, words) = (ThreadPool::new(1), [0_u64; 8]);
+    assert_allocations_per_task(0, || {
+        pool.scope(|s| {
+            let named = || s.task().name("task");
+            (0..TASKS).for_each(|_| named().execute(move || _ = black_box(words)).unwrap());
+        });
+    });
+}
+
+#[test]
 fn scoped_submit_allocates_once_whatever_it_captures() {
     let (pool, words) = (ThreadPool::new(1), [0_u64; 20]);
     assert_allocations_per_task(1, || {

@@ -122,6 +122,56 @@ fn large_closures_are_stored_safely() {
 }
 
 #[test]
+fn closures_around_the_limit_for_sharing_memory_are_stored_safely() {
+    is_stored_safely::<u8, 1024>();
+    is_stored_safely::<u8, 1025>();
+    is_stored_safely::<Align256, 768>();
+}
+
+#[test]
+fn closures_of_mixed_layouts_from_several_threads_do_not_overlap() {
+    fn submit<A: Send + 'static, const BYTES: usize>(pool: &PoolHandle) {
+        let cargo = Cargo::<A, BYTES>::new();
+        pool.execute(move || cargo.count_in(&RUNS)).unwrap();
+    }
+    let kinds = [
+        submit::<u8, 25>,
+        submit::<Align16, 16>,
+        submit::<u64, 104>,
+        submit::<Align256, 0>,
+        submit::<u8, 999>,
+    ];
+    let _turn = TURN.lock();
+    take_counts();
+    let pool = sized(2, 2).build().unwrap();
+    std::thread::scope(|threads| {
+        for seed in 0..3 {
+            let (mut random, pool) = (fastrand::Rng::with_seed(seed), &pool);
+            threads.spawn(move || (0..5_000).for_each(|_| random.choice(kinds).unwrap()(pool)));
+        }
+    });
+    terminate(&pool);
+    assert_eq!(take_counts(), [15_000, 15_000, 0]);
+}
+
+#[test]
+fn job_outlives_the_pool_that_stored_it() {
+    let (pool, words) = (sized(1, 1).build().unwrap(), [7_u64; 13]);
+    pool.shutdown();
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let task = move || sender.send(words).unwrap();
+    let job = pool
+        .task()
+        .name("kept")
+        .execute(task)
+        .unwrap_err()
+        .into_job();
+    drop(pool);
+    job.run();
+    assert_eq!(receiver.try_recv(), Ok(words));
+}
+
+#[test]
 fn closures_and_results_need_only_be_send() {
     let cell = Cell::new(6);
     let returned = run(&sized(1, 1).build().unwrap(), move || {

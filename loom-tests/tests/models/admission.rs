@@ -92,16 +92,7 @@ fn task_reaches_a_worker_that_is_going_idle() {
     exhaustive()
         .faults(Fault::SpuriousWakeup, 1)
         .reaches("a wake-up", steps![Step::Woke(_)])
-        .covers(&[G1, G4], || {
-            let pool = ThreadPool::new(1);
-            let busy = occupy(&pool);
-            let task = Probe::new("task");
-            race(|| {
-                busy.open();
-                pool.execute(task.task()).unwrap();
-            });
-            task.assert_ran();
-        });
+        .covers(&[G1, G4], || submit_as_a_worker_is_freed(1));
 }
 
 #[test]

@@ -12,4 +12,5 @@ mod kernels;
 mod large;
 mod own_worker;
 mod refused_threads;
+mod storage;
 mod termination;

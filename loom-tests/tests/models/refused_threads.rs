@@ -46,16 +46,7 @@ fn refused_extra_thread_means_the_queue() {
     within(5)
         .faults(Fault::RefusedSpawn, 1)
         .reaches("a rollback", steps![Step::RolledBack, Step::Queued(_)])
-        .covers(&[G1, G3], || {
-            let pool = ThreadPool::new(2);
-            let busy = occupy(&pool);
-            let task = Probe::new("task");
-            race(|| {
-                busy.open();
-                pool.execute(task.task()).unwrap();
-            });
-            task.assert_ran();
-        });
+        .covers(&[G1, G3], || submit_as_a_worker_is_freed(2));
 }
 
 #[test]

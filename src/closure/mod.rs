@@ -1,5 +1,7 @@
 //! Storage for a task of any type in four words, with no allocation if it fits in three.
 
+mod arena;
+
 use alloc::boxed::Box;
 use core::{
     any::Any,
@@ -9,6 +11,8 @@ use core::{
 
 use crate::core::{Label, Runner, Task};
 use crate::platform::{Platform, contain};
+pub(crate) use arena::Arena;
+use arena::Lodged;
 
 /// Any bytes: `MaybeUninit` keeps padding, and the provenance of pointers.
 type Word = MaybeUninit<usize>;
@@ -26,29 +30,26 @@ pub(crate) struct Closure {
 /// Each function needs a live task of one type. `run` and `drop` consume it. They take it word by
 /// word, which keeps it in registers on its way from the queue; block copies cost twice as much.
 struct Vtable {
-    run: unsafe fn(Word, Word, Word, Runner<'_>),
+    run: unsafe fn(Word, Word, Word, &Label, Runner<'_>),
     drop: unsafe fn(Word, Word, Word),
     label: unsafe fn(*mut Space) -> *const Label,
     tether: unsafe fn(*mut Space) -> Option<Box<dyn Any>>,
+    unshare: unsafe fn(*mut Space),
     commit: Option<unsafe fn(*mut Space)>,
     bare: bool,
 }
 
 impl Closure {
-    #[inline]
-    pub(crate) fn new<P: Platform, T: Task + 'static>(task: T) -> Self {
-        // SAFETY: the task borrows nothing.
-        unsafe { Self::borrowing::<P, T>(task) }
-    }
-
+    /// A task that does not fit goes to `arena`, or without one to an allocation of its own.
+    ///
     /// # Safety
     /// What `task` borrows must last until it has been run or dropped.
     #[inline]
-    pub(crate) unsafe fn borrowing<P: Platform, T: Task>(task: T) -> Self {
+    pub(crate) unsafe fn new<P: Platform, T: Task>(task: T, arena: Option<&Arena<P>>) -> Self {
         if fits::<T>() {
             Self::in_place::<P, T>(task)
         } else {
-            Self::in_place::<P, Box<T>>(Box::new(task))
+            Self::in_place::<P, _>(Lodged::new(task, arena))
         }
     }
 
@@ -61,13 +62,15 @@ impl Closure {
         let vtable = const {
             &Vtable {
                 // SAFETY: the caller gives up a live `T`.
-                run: |a, b, c, runner| unsafe { restore::<T>([a, b, c]) }.run(&Label::NONE, runner),
+                run: |a, b, c, label, by| unsafe { restore::<T>([a, b, c]) }.run(label, by),
                 // SAFETY: the caller gives up a live `T`.
                 drop: |a, b, c| contain::<P>(|| drop(unsafe { restore::<T>([a, b, c]) })),
                 // SAFETY: the caller lends a live `T`.
                 label: |at| unsafe { &*at.cast::<T>() }.label(),
                 // SAFETY: the caller lends a live `T`.
                 tether: |at| unsafe { &*at.cast::<T>() }.tether(),
+                // SAFETY: the caller lends a live `T`, exclusively.
+                unshare: |at| unsafe { &mut *at.cast::<T>() }.unshare(),
                 bare: T::BARE,
                 commit: if T::CANCELLABLE {
                     // SAFETY: the caller lends a live `T`.
@@ -84,12 +87,40 @@ impl Closure {
         }
     }
 
+    /// Calls `then` in a function of its own, which gets the task in registers. That keeps the
+    /// code for each type of task small, and a block copy of words just written would stall.
+    #[inline(always)]
+    pub(crate) fn out_of_line<R>(self, then: impl FnOnce(Self) -> R) -> R {
+        #[inline(never)]
+        fn land<R>(
+            vtable: &'static Vtable,
+            a: Word,
+            b: Word,
+            c: Word,
+            then: impl FnOnce(Closure) -> R,
+        ) -> R {
+            then(Closure {
+                vtable,
+                space: [a, b, c].into(),
+                task: PhantomData,
+            })
+        }
+        let mut this = ManuallyDrop::new(self);
+        let [a, b, c] = *this.space.get_mut();
+        land(this.vtable, a, b, c, then)
+    }
+
     #[inline]
     pub(crate) fn run(self, runner: Runner<'_>) {
+        self.run_as(&Label::NONE, runner);
+    }
+
+    #[inline]
+    pub(crate) fn run_as(self, label: &Label, runner: Runner<'_>) {
         let mut this = ManuallyDrop::new(self);
         let [a, b, c] = *this.space.get_mut();
         // SAFETY: `space` holds the vtable's type, and `ManuallyDrop` rules out a second use.
-        unsafe { (this.vtable.run)(a, b, c, runner) }
+        unsafe { (this.vtable.run)(a, b, c, label, runner) }
     }
 
     #[inline]
@@ -107,6 +138,20 @@ impl Closure {
         unsafe { (self.vtable.tether)(self.space.get()) }
     }
 
+    pub(crate) fn unshare(&mut self) {
+        // SAFETY: `space` holds the vtable's type.
+        unsafe { (self.vtable.unshare)(self.space.get_mut()) }
+    }
+
+    /// [`Task::commit`], for a closure that lies in memory anyway.
+    pub(crate) fn commit_in_place(&self) {
+        if let Some(commit) = self.vtable.commit {
+            // SAFETY: `space` holds the vtable's type.
+            unsafe { commit(self.space.get()) };
+        }
+    }
+
+    /// Works on a copy, so that a task with nothing to commit can stay in registers.
     #[inline]
     pub(crate) fn commit(&mut self) {
         if let Some(commit) = self.vtable.commit {
