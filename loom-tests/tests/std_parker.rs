@@ -27,18 +27,17 @@ mod thread {
 }
 
 mod time {
-    use core::cell::Cell;
     pub use core::time::Duration;
 
-    pub struct Instant(Cell<Duration>);
+    pub struct Instant;
 
     impl Instant {
         pub fn now() -> Self {
-            Self(Cell::default())
+            Self
         }
 
         pub fn elapsed(&self) -> Duration {
-            self.0.replace(Duration::MAX)
+            Duration::MAX
         }
     }
 }

@@ -5,14 +5,14 @@
 //!
 //! Two threads that take turns at a lock pass its cache line back and forth, and are slower than
 //! one. So a thread that keeps colliding grows patient, and lets the other one work through a
-//! batch. It comes back when its patience ends or the lock falls quiet. None of that bears on
+//! batch. It comes back when its patience ends or the others slow down. None of that bears on
 //! exclusion, which is `SpinMutex`'s.
 
 use std::cell::Cell;
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{mem, thread};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
@@ -24,8 +24,10 @@ const YIELDING_PAUSE: Duration = Duration::from_nanos(400);
 /// Each look at the lock costs its holder a cache miss.
 const LONGEST_PAUSE: Duration = Duration::from_micros(3);
 /// Collisions closer together than this are a fight, and double a thread's patience.
-const FIGHT: Duration = Duration::from_nanos(400);
+const FIGHT: Duration = Duration::from_micros(2);
 const MOST_PATIENCE: Duration = Duration::from_micros(25);
+/// Threads that take the lock less often than this do work in between, which one more could share.
+const BRISK: Duration = Duration::from_nanos(80);
 /// After this long the holder is not running, and may have a lower priority than its waiter.
 const STALL: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
@@ -36,7 +38,7 @@ const LONGEST_NAP: Duration = Duration::from_millis(1);
 #[repr(C)]
 pub struct PatientLock<T> {
     /// Changes each time that the lock is taken.
-    turns: AtomicU8,
+    turns: AtomicU32,
     mutex: SpinMutex<T>,
 }
 
@@ -47,7 +49,7 @@ impl<T: Send> Lock<T> for PatientLock<T> {
         T: 'a;
 
     fn new(value: T) -> Self {
-        let (turns, mutex) = (AtomicU8::new(0), SpinMutex::new(value));
+        let (turns, mutex) = (AtomicU32::new(0), SpinMutex::new(value));
         Self { turns, mutex }
     }
 
@@ -74,21 +76,26 @@ impl<T> PatientLock<T> {
     fn wait(&self) -> SpinMutexGuard<'_, T> {
         let began = Instant::now();
         let patience = match LAST_COLLISION.get() {
-            Some((at, patience)) if began - at < FIGHT => MOST_PATIENCE.min(patience * 2),
-            Some((_, patience)) => SHORTEST_PAUSE.max(patience / 2),
+            Some((at, patience)) if began - at < FIGHT => patience * 2,
+            Some((_, patience)) => patience / 2,
             None => SHORTEST_PAUSE,
-        };
+        }
+        .clamp(SHORTEST_PAUSE, MOST_PATIENCE);
         let (mut now, mut pause) = (began, patience.min(LONGEST_PAUSE));
         let mut turns = self.turns.load(Relaxed);
         loop {
             if now - began > STALL {
                 thread::sleep(LONGEST_NAP.min((now - began) / 8));
             }
-            now = stay_away(now, pause);
-            let quiet = mem::replace(&mut turns, self.turns.load(Relaxed)) == turns;
-            if (quiet || now - began >= patience)
+            let (then, turns_then) = (now, turns);
+            (now, turns) = (stay_away(then, pause), self.turns.load(Relaxed));
+            let taken = turns.wrapping_sub(turns_then);
+            // A short pause may miss a turn or two, and then says nothing of the others' pace.
+            let slow = BRISK * taken.saturating_add(2) < now - then;
+            if (taken == 0 || slow || now - began >= patience)
                 && let Some(guard) = self.mutex.try_lock()
             {
+                let patience = if slow { patience / 4 } else { patience };
                 LAST_COLLISION.set(Some((now, patience)));
                 return guard;
             }

@@ -20,6 +20,14 @@ const ASLEEP: u32 = 2;
 const SPIN_TIME: Duration = Duration::from_micros(50);
 /// After `n` fruitless spins in a row, only one park in 2^n spins, up to this `n`.
 const MAX_MISSES: u32 = 7;
+/// How often a spin looks for the token before it yields. That covers a reply from another core.
+const POLLS: u32 = 32;
+/// A yield that takes longer than this has let another thread run on this core.
+const SWITCH: Duration = Duration::from_nanos(1500);
+/// Two threads that yield to each other stay on one core, though another may be free. Only waking
+/// moves a thread promptly, so one park sleeps after this many tokens in a row that came by a
+/// switch, and again each time that their number doubles.
+const SWITCHES_TO_SLEEP: u32 = 8;
 
 /// The standard platform's parker.
 #[derive(Debug, Default)]
@@ -27,28 +35,48 @@ pub struct SpinParker {
     state: AtomicU32,
     misses: AtomicU32,
     parks: AtomicU32,
+    switches: AtomicU32,
     sleep: Mutex<()>,
     wake: Condvar,
 }
 
 impl SpinParker {
-    fn spin(&self, limit: Duration) {
+    /// Counts a park, and tells whether it begins with a spin.
+    fn spin_is_due(&self) -> bool {
         let (misses, parks) = (self.misses.load(Relaxed), self.parks.load(Relaxed));
         self.parks.store((parks + 1) % (1 << MAX_MISSES), Relaxed);
-        if parks % (1 << misses) != 0 {
-            return;
+        let switches = self.switches.load(Relaxed);
+        if switches >= SWITCHES_TO_SLEEP && switches.is_power_of_two() {
+            self.switches.store(switches + 1, Relaxed);
+            return false;
         }
-        let began = Instant::now();
-        while began.elapsed() < limit {
-            for _ in 0..8 {
+        parks % (1 << misses) == 0
+    }
+
+    fn spin(&self, limit: Duration) {
+        let switches = self.switches.load(Relaxed);
+        // A waker that shares this core cannot run while this thread polls.
+        let polls = if switches == 0 { POLLS } else { 1 };
+        let (began, mut spun, mut last_yield) = (Instant::now(), Duration::ZERO, None);
+        while spun < limit {
+            for _ in 0..polls {
                 if self.state.load(Relaxed) == TOKEN {
+                    let switches = match last_yield {
+                        Some(time) if time > SWITCH => switches.wrapping_add(1),
+                        Some(_) => 0,
+                        None => switches,
+                    };
+                    self.switches.store(switches, Relaxed);
                     return self.misses.store(0, Relaxed);
                 }
                 spin_loop();
             }
-            // The thread that would wake this one may be waiting for this core.
+            let before = began.elapsed();
             thread::yield_now();
+            spun = began.elapsed();
+            last_yield = Some(spun - before);
         }
+        let misses = self.misses.load(Relaxed);
         self.misses.store(MAX_MISSES.min(misses + 1), Relaxed);
     }
 
@@ -69,7 +97,9 @@ impl SpinParker {
 
 impl Parker for SpinParker {
     fn park(&self, timeout: Option<Duration>) {
-        self.spin(timeout.map_or(SPIN_TIME, |timeout| timeout.min(SPIN_TIME)));
+        if self.spin_is_due() {
+            self.spin(timeout.map_or(SPIN_TIME, |timeout| timeout.min(SPIN_TIME)));
+        }
         if self.state.load(Relaxed) != TOKEN {
             self.sleep(timeout);
         }
