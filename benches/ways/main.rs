@@ -23,6 +23,8 @@ mod full;
 #[cfg(not(loom))]
 mod lifecycle;
 #[cfg(not(loom))]
+mod machine;
+#[cfg(not(loom))]
 mod options;
 #[cfg(not(loom))]
 mod results;

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::thread;
 
+use futures::{StreamExt, stream};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use threadwell::{Group, ThreadPool};
 use tokio::task::JoinSet;
@@ -99,6 +100,22 @@ rows!(scope_nested, [1e3, 2e5], |row| {
     row.time_sum(|tasks| sum(&pool, 0, tasks));
 });
 
+rows!(scope_nested_peer_rayon_scope, [1e3, 2e5], |row| {
+    fn sum(from: u64, to: u64) -> u64 {
+        if to - from == 1 {
+            return from;
+        }
+        let (middle, mut upper) = (from.midpoint(to), 0);
+        let lower = rayon::scope(|s| {
+            s.spawn(|_| upper = sum(middle, to));
+            sum(from, middle)
+        });
+        lower + upper
+    }
+    let pool = rayon_pool();
+    row.time_sum(|tasks| pool.install(|| sum(0, tasks)));
+});
+
 rows!(scope_nested_peer_rayon_join, [1e3, 2e5], |row| {
     fn sum(from: u64, to: u64) -> u64 {
         if to - from == 1 {
@@ -134,6 +151,16 @@ rows!(map_window_1024, [1e3, 5e5], |row| {
             .window(1024)
             .map(Result::unwrap)
             .sum()
+    });
+});
+
+// As `map` does, it keeps 32 items under way and gives their results in order.
+rows!(map_peer_tokio_buffered, [1e3, 1e5], |row| {
+    let runtime = tokio_runtime();
+    row.time_sum(|tasks| {
+        let handles = stream::iter(0..tasks).map(|n| runtime.spawn_blocking(move || n));
+        let add = async |sum, result: Result<u64, _>| sum + result.unwrap();
+        runtime.block_on(handles.buffered(32).fold(0, add))
     });
 });
 

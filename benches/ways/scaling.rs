@@ -1,5 +1,7 @@
-//! The cost of a task should not depend on how many tasks, workers or cancellations there are.
+//! The cost of a task should not depend on how many tasks, workers or cancellations there are,
+//! and little on its size.
 
+use std::hint::black_box;
 use std::sync::{Arc, Barrier};
 
 use threadwell::{Growth, JoinHandle, ThreadPool};
@@ -9,6 +11,10 @@ use crate::harness::{Row, WORKERS, empty, fixed, tokio_runtime};
 rows!(flood, [1e3, 1e4, 1e5, 1e6, 1e7], |row| {
     row.execute_on(fixed(WORKERS));
 });
+
+rows!(closure_0040_bytes, [1e3, 5e5], capturing::<5>);
+rows!(closure_0400_bytes, [1e3, 2e5], capturing::<50>);
+rows!(closure_4000_bytes, [1e3, 5e4], capturing::<500>);
 
 rows!(workers_008, [1e3, 1e6], |row| {
     row.execute_on(fixed(8));
@@ -72,6 +78,13 @@ rows!(shutdown_now_with_backlog, [1e3, 1e6], |row| {
         assert_eq!(pool.shutdown_now().len(), *tasks)
     });
 });
+
+fn capturing<const WORDS: usize>(row: Row) {
+    row.flood(&ThreadPool::new(WORKERS), |pool, number| {
+        let words = [number; WORDS];
+        pool.execute(move || _ = black_box(&words))
+    });
+}
 
 /// Times only the cancelling of a whole backlog, in the order that `arrange` gives it.
 fn cancel(row: Row, arrange: fn(&mut [JoinHandle<()>])) {

@@ -1,6 +1,6 @@
 //! The standard platform's parker, compiled from its own source against the checker's primitives.
 //!
-//! This crate poses as `std` for that file. Its clock lets a spin go one round, and a timed wait
+//! This crate poses as `std` for that file. Its clock lets a spin go four rounds, and a timed wait
 //! either returns at once or lasts until it is signalled.
 
 #![no_std]
@@ -13,7 +13,7 @@ mod parker;
 
 #[cfg(loom)]
 use loom as checker;
-use real::task;
+use real::{mem, task};
 #[cfg(not(loom))]
 use shuttle as checker;
 use threadwell::platform;
@@ -27,17 +27,19 @@ mod thread {
 }
 
 mod time {
+    use core::cell::Cell;
     pub use core::time::Duration;
 
-    pub struct Instant;
+    pub struct Instant(Cell<Duration>);
 
     impl Instant {
         pub fn now() -> Self {
-            Self
+            Self(Cell::default())
         }
 
         pub fn elapsed(&self) -> Duration {
-            Duration::MAX
+            self.0.update(|time| time + Duration::from_micros(8));
+            self.0.get()
         }
     }
 }

@@ -6,8 +6,8 @@ use std::hint::spin_loop;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Wake;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use crate::platform::Parker;
 
@@ -20,8 +20,8 @@ const ASLEEP: u32 = 2;
 const SPIN_TIME: Duration = Duration::from_micros(50);
 /// After `n` fruitless spins in a row, only one park in 2^n spins, up to this `n`.
 const MAX_MISSES: u32 = 7;
-/// How often a spin looks for the token before it yields. That covers a reply from another core.
-const POLLS: u32 = 32;
+/// How long a spin polls between yields. That covers a reply from another core.
+const POLL_TIME: Duration = Duration::from_nanos(800);
 /// A yield that takes longer than this has let another thread run on this core.
 const SWITCH: Duration = Duration::from_nanos(1500);
 /// Two threads that yield to each other stay on one core, though another may be free. Only waking
@@ -56,25 +56,31 @@ impl SpinParker {
     fn spin(&self, limit: Duration) {
         let switches = self.switches.load(Relaxed);
         // A waker that shares this core cannot run while this thread polls.
-        let polls = if switches == 0 { POLLS } else { 1 };
-        let (began, mut spun, mut last_yield) = (Instant::now(), Duration::ZERO, None);
+        let poll_time = if switches == 0 {
+            POLL_TIME
+        } else {
+            Duration::ZERO
+        };
+        let (began, mut spun) = (Instant::now(), Duration::ZERO);
+        let (mut next_yield, mut switches_then) = (poll_time, switches);
         while spun < limit {
-            for _ in 0..polls {
-                if self.state.load(Relaxed) == TOKEN {
-                    let switches = match last_yield {
-                        Some(time) if time > SWITCH => switches.wrapping_add(1),
-                        Some(_) => 0,
-                        None => switches,
-                    };
-                    self.switches.store(switches, Relaxed);
-                    return self.misses.store(0, Relaxed);
-                }
-                spin_loop();
+            if self.state.load(Relaxed) == TOKEN {
+                self.switches.store(switches_then, Relaxed);
+                return self.misses.store(0, Relaxed);
             }
-            let before = began.elapsed();
-            thread::yield_now();
+            spin_loop();
             spun = began.elapsed();
-            last_yield = Some(spun - before);
+            if spun >= next_yield {
+                thread::yield_now();
+                let before = mem::replace(&mut spun, began.elapsed());
+                let switched = spun - before > SWITCH;
+                switches_then = if switched {
+                    switches.wrapping_add(1)
+                } else {
+                    0
+                };
+                next_yield = spun + poll_time;
+            }
         }
         let misses = self.misses.load(Relaxed);
         self.misses.store(MAX_MISSES.min(misses + 1), Relaxed);

@@ -26,7 +26,7 @@ fn begun() -> Vec<&'static str> {
 
 #[test]
 fn cancel_finds_a_task_in_either_chunk_while_the_worker_drains_them() {
-    bounded()
+    exhaustive()
         .reaches(
             "a cancel in the workers' batch",
             steps![Step::Queued(_), Step::Took(..), Step::Withdrawn(_)],
@@ -52,7 +52,7 @@ fn cancel_finds_a_task_in_either_chunk_while_the_worker_drains_them() {
 
 #[test]
 fn urgent_task_overtakes_a_half_drained_batch_and_leaves_it_in_order() {
-    bounded().covers(&[G1, G2], || {
+    exhaustive().covers(&[G1, G2], || {
         let (pool, busy, probes, _handles) = two_chunks();
         let (urgent, later) = (Probe::new("urgent"), Probe::new("g"));
         race(|| {
@@ -109,7 +109,7 @@ fn large(probe: &Probe, mark: u8) -> impl FnOnce() + Send + use<> {
 
 #[test]
 fn large_tasks_keep_their_bytes_while_their_block_is_reused() {
-    bounded().covers(&[G1], || {
+    exhaustive().covers(&[G1], || {
         let pool = warm(sized(1, 1), 1);
         let probes = ["a", "b", "c"].map(Probe::new);
         let [a, b, c] = [0, 1, 2].map(|n| large(&probes[n], n as u8));
