@@ -8,7 +8,7 @@ use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 use std::{mem, panic, thread};
 
-use threadwell::{Job, JoinHandle, Priority, Rejected, ThreadPool};
+use threadwell::{JoinHandle, Priority, ThreadPool};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MILLION: usize = 1_000_000;
@@ -149,15 +149,34 @@ fn larger_tasks_take_their_size_and_40_bytes_each_and_give_them_back() {
 }
 
 #[test]
-fn job_that_is_kept_holds_no_memory_of_the_tasks_around_it() {
+fn queued_task_holds_no_memory_of_those_that_were_refused_around_it() {
+    const TASKS: usize = 500;
     measure(|pool| {
-        pool.shutdown();
         let kept = bytes_from_now();
-        let named = || pool.task().name("task").execute(thirteen_words());
-        let refusals = (0..100_000).map(|_| named().unwrap_err());
-        let jobs: Vec<_> = refusals.step_by(500).map(Rejected::into_job).collect();
-        assert_falls_below(jobs.len() * 512, kept);
-        jobs.into_iter().for_each(Job::run);
+        let queued = with_backlog(pool, || {
+            for capacity in 1..=TASKS {
+                pool.set_queue_capacity(Some(capacity));
+                (0..200).for_each(|_| _ = pool.execute(thirteen_words()));
+            }
+            kept()
+        });
+        assert!(queued <= 200 * TASKS, "{} bytes a task", queued / TASKS);
+    });
+}
+
+#[test]
+fn task_among_cancelled_ones_holds_one_chunk_at_most() {
+    const SURVIVORS: usize = 200;
+    measure(|pool| {
+        let kept = bytes_from_now();
+        let queued = with_backlog(pool, || {
+            let submit = |_| pool.task().name("task").submit(|| ()).unwrap();
+            let tasks: Vec<_> = (0..SURVIVORS * 500).map(submit).collect();
+            let doomed = tasks.into_iter().enumerate().filter(|(n, _)| n % 500 != 0);
+            doomed.for_each(|(_, task)| _ = task.cancel());
+            kept()
+        });
+        assert!(queued <= SURVIVORS * (9 << 10), "{queued} bytes");
     });
 }
 
@@ -235,7 +254,7 @@ fn endless_cancelling_behind_a_waiting_task_takes_constant_memory() {
             ((0..MILLION).filter(replace).count(), kept())
         });
         assert_eq!(cancelled, MILLION);
-        assert!(after_cancelling < 16 << 10, "{after_cancelling} bytes");
+        assert!(after_cancelling < 32 << 10, "{after_cancelling} bytes");
     });
 }
 

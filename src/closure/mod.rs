@@ -1,6 +1,7 @@
 //! Storage for a task of any type in four words, with no allocation if it fits in three.
 
 mod arena;
+mod parcel;
 
 use alloc::boxed::Box;
 use core::{
@@ -12,7 +13,7 @@ use core::{
 use crate::core::{Label, Runner, Task};
 use crate::platform::{Platform, contain};
 pub(crate) use arena::Arena;
-use arena::Lodged;
+pub(crate) use parcel::{Pack, Parcel, with_borrowing_parcel, with_parcel};
 
 /// Any bytes: `MaybeUninit` keeps padding, and the provenance of pointers.
 type Word = MaybeUninit<usize>;
@@ -34,22 +35,28 @@ struct Vtable {
     drop: unsafe fn(Word, Word, Word),
     label: unsafe fn(*mut Space) -> *const Label,
     tether: unsafe fn(*mut Space) -> Option<Box<dyn Any>>,
-    unshare: unsafe fn(*mut Space),
     commit: Option<unsafe fn(*mut Space)>,
     bare: bool,
 }
 
 impl Closure {
-    /// A task that does not fit goes to `arena`, or without one to an allocation of its own.
-    ///
-    /// # Safety
-    /// What `task` borrows must last until it has been run or dropped.
     #[inline]
-    pub(crate) unsafe fn new<P: Platform, T: Task>(task: T, arena: Option<&Arena<P>>) -> Self {
+    pub(crate) fn new<P: Platform, T: Task + 'static>(task: T) -> Self {
+        Self::stored::<P, T>(task)
+    }
+
+    #[inline]
+    pub(crate) fn has_room_for<T>(_: &T) -> bool {
+        fits::<T>()
+    }
+
+    /// This and `in_place` forget what `task` borrows, so they stay private.
+    #[inline]
+    fn stored<P: Platform, T: Task>(task: T) -> Self {
         if fits::<T>() {
             Self::in_place::<P, T>(task)
         } else {
-            Self::in_place::<P, _>(Lodged::new(task, arena))
+            Self::in_place::<P, Box<T>>(Box::new(task))
         }
     }
 
@@ -69,8 +76,6 @@ impl Closure {
                 label: |at| unsafe { &*at.cast::<T>() }.label(),
                 // SAFETY: the caller lends a live `T`.
                 tether: |at| unsafe { &*at.cast::<T>() }.tether(),
-                // SAFETY: the caller lends a live `T`, exclusively.
-                unshare: |at| unsafe { &mut *at.cast::<T>() }.unshare(),
                 bare: T::BARE,
                 commit: if T::CANCELLABLE {
                     // SAFETY: the caller lends a live `T`.
@@ -128,6 +133,10 @@ impl Closure {
         self.vtable.bare
     }
 
+    pub(crate) fn is_cancellable(&self) -> bool {
+        self.vtable.commit.is_some()
+    }
+
     pub(crate) fn label(&self) -> &Label {
         // SAFETY: `space` holds the vtable's type, whose label lives as long as it is borrowed.
         unsafe { &*(self.vtable.label)(self.space.get()) }
@@ -136,11 +145,6 @@ impl Closure {
     pub(crate) fn tether(&self) -> Option<Box<dyn Any>> {
         // SAFETY: `space` holds the vtable's type.
         unsafe { (self.vtable.tether)(self.space.get()) }
-    }
-
-    pub(crate) fn unshare(&mut self) {
-        // SAFETY: `space` holds the vtable's type.
-        unsafe { (self.vtable.unshare)(self.space.get_mut()) }
     }
 
     /// [`Task::commit`], for a closure that lies in memory anyway.

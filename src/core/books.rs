@@ -7,7 +7,7 @@ use super::add_worker::Start;
 use super::idle::IdleStack;
 use super::wait::{Event, Waiters};
 use super::{Core, Entry, Priority, Settings, TaskId, Ticket};
-use crate::closure::Closure;
+use crate::closure::{Arena, Closure};
 use crate::platform::{Guard, Lock, Platform, Step, contain};
 use crate::queue::{Backlog, Lane};
 use crate::stats::Stats;
@@ -15,6 +15,7 @@ use crate::stats::Stats;
 pub(super) struct Back<P: Platform> {
     pub(super) settings: Settings,
     pub(super) backlog: Backlog<Closure>,
+    pub(super) arena: Arena,
     pub(super) idle: IdleStack<P>,
     /// Accepted tasks that wait or hold a worker, plus [`Front::released`]. Erring high is safe
     /// for admitting, so a submitter needs the front lock only before it grows or refuses.
@@ -36,6 +37,7 @@ impl<P: Platform> Back<P> {
         Self {
             settings,
             backlog: Backlog::default(),
+            arena: Arena::default(),
             idle: IdleStack::new(),
             load: 0,
             started: 0,

@@ -10,7 +10,7 @@ use super::add_worker::{Need, NotAdded};
 use super::books::{Back, Books};
 use super::ctl::Snapshot;
 use super::{Core, Event, Priority, RunState, Ticket, Watch, block_on};
-use crate::closure::Closure;
+use crate::closure::{Closure, Pack};
 use crate::platform::{Foreign, Guard, Lock, Platform, SpawnError, Step};
 
 /// What `execute` does when there is no room.
@@ -93,7 +93,7 @@ impl<P: Platform> Core<P> {
     #[inline(always)]
     pub(crate) fn execute(
         self: &Arc<Self>,
-        task: Closure,
+        task: impl Pack,
         priority: Priority,
         no_room: NoRoom<'_, '_, P>,
     ) -> Result<Ticket, Refusal> {
@@ -101,6 +101,7 @@ impl<P: Platform> Core<P> {
         if back.verdict(self.ctl.load(), Attempt::NotYet, 0) == Verdict::Queue {
             return Ok(self.enqueue(back, task, priority));
         }
+        let task = task(None);
         self.execute_exactly(self.books_from(back), task, priority, no_room)
     }
 
@@ -108,12 +109,13 @@ impl<P: Platform> Core<P> {
     fn enqueue(
         &self,
         mut back: Guard<'_, P, Back<P>>,
-        task: Closure,
+        task: impl Pack,
         priority: Priority,
     ) -> Ticket {
         if back.backlog.overtakes_batch(priority) {
             back.backlog.recall(&mut self.front.lock().batch);
         }
+        let task = task((priority == Priority::NORMAL).then_some(&mut back.arena));
         let id = back.fresh_id();
         let ticket = back.backlog.push(priority, id, task);
         back.load += 1;
@@ -198,7 +200,7 @@ impl<P: Platform> Core<P> {
         let Books { front, back, .. } = books;
         drop(front);
         match cause {
-            None => Ok(self.enqueue(back, task, priority)),
+            None => Ok(self.enqueue(back, |_| task, priority)),
             Some(cause) => Err(Refusal { cause, task }),
         }
     }

@@ -120,8 +120,8 @@ impl<P: Platform> Local<P> {
         result
     }
 
-    /// The bit is only borrowed: it must not be kept past the task's body.
-    pub(crate) fn cancel_bit(&self) -> Option<&'static dyn CancelBit> {
+    /// A task's body gets `self` only for a call of its own, so it cannot keep the bit.
+    pub(crate) fn cancel_bit(&self) -> Option<&dyn CancelBit> {
         self.cancel_bit.get()
     }
 

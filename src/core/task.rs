@@ -45,11 +45,29 @@ pub(crate) trait Task: Send + Sized {
         None
     }
 
-    /// The task may be kept for long, so it stops sharing memory with others. The core never calls.
-    fn unshare(&mut self) {}
-
     /// Hands the task's body to `runner`, unless the task was cancelled.
     fn run(self, label: &Label, runner: Runner<'_>);
+}
+
+impl<T: Task> Task for Box<T> {
+    const CANCELLABLE: bool = T::CANCELLABLE;
+    const BARE: bool = T::BARE;
+
+    fn commit(&self) {
+        T::commit(self);
+    }
+
+    fn label(&self) -> &Label {
+        T::label(self)
+    }
+
+    fn tether(&self) -> Option<Box<dyn Any>> {
+        T::tether(self)
+    }
+
+    fn run(self, label: &Label, runner: Runner<'_>) {
+        T::run(*self, label, runner);
+    }
 }
 
 /// Who runs a task.

@@ -5,7 +5,7 @@ use core::{cmp::Reverse, task::Waker, time::Duration};
 
 use super::board::{Board, Notice};
 use crate::closure::Closure;
-use crate::core::{Event, Priority, Refusal, RunState, Tally, TaskId, Ticket, Watch, block_on};
+use crate::core::{Event, Refusal, RunState, Tally, TaskId, Ticket, Watch, block_on};
 use crate::error::{Rejected, TaskError};
 use crate::platform::{Foreign, Platform};
 use crate::pool::{Name, PoolHandle};
@@ -93,12 +93,7 @@ impl<T, P: Platform> Flight<T, P> {
         self.deadline == Deadline::Never && self.pool.core().is_worker_here()
     }
 
-    pub(super) fn prepare<F>(
-        &mut self,
-        body: F,
-        name: Name,
-        priority: Priority,
-    ) -> (Closure, Member<T, P>)
+    pub(super) fn prepare<F>(&mut self, body: F, name: Name) -> (Closure, Member<T, P>)
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
@@ -108,8 +103,7 @@ impl<T, P: Platform> Flight<T, P> {
             self.slots.len() - 1
         });
         let (task, member) = observed::<P, F, T, _>(body, Notice::new(&self.board, slot));
-        let task = self.pool.store(task, priority);
-        (self.pool.label(task, name, priority), member)
+        (self.pool.wrap(task, name), member)
     }
 
     /// Follows the submission of a prepared task.

@@ -183,7 +183,7 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         };
         let (pool, priority) = (self.flight.pool.handle(), self.options.priority);
         if self.flight.runs_inline() {
-            return self.record(member, pool.admit(task, priority, Duration::MAX));
+            return self.record(member, pool.admit(|_| task, priority, Duration::MAX));
         }
         let (mut waiting, mut admission) = (Some(task), Poll::Pending);
         let mut room = Watch::new(pool.core(), Event::Room);
@@ -211,7 +211,7 @@ where
             && self.flight.time_left() != Some(Duration::ZERO)
             && let Some((task, member)) = self.stalled.take().or_else(|| self.next_task())
         {
-            match (self.flight.pool).admit(task, self.options.priority, Duration::ZERO) {
+            match (self.flight.pool).admit(|_| task, self.options.priority, Duration::ZERO) {
                 Err(Refusal {
                     cause: Cause::Full,
                     task,
@@ -230,10 +230,7 @@ where
             return None;
         };
         let (function, name) = (self.function.clone(), self.options.name.clone());
-        Some(
-            self.flight
-                .prepare(move || function(item), name, self.options.priority),
-        )
+        Some(self.flight.prepare(move || function(item), name))
     }
 }
 

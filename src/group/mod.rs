@@ -72,10 +72,10 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
     /// If the task is refused. It is in the error.
     pub fn submit(self, task: impl FnOnce() -> T + Send + 'static) -> Result<TaskId, Rejected> {
         let (flight, options) = (&mut self.on.flight, self.options);
-        let (task, member) = flight.prepare(task, options.name, options.priority);
+        let (task, member) = flight.prepare(task, options.name);
         let wait = options.wait.unwrap_or(Duration::MAX);
         let Some(left) = flight.time_left() else {
-            let admission = flight.pool.admit(task, options.priority, wait);
+            let admission = flight.pool.admit(|_| task, options.priority, wait);
             return flight.record(member, admission);
         };
         let late = match left {

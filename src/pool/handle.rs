@@ -3,12 +3,9 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, time::Duration};
 
-use crossbeam_utils::CachePadded;
-
 use super::builder::checked_sizes;
 use super::policy::Policy;
-use crate::closure::Arena;
-use crate::core::{Core, Priority, RunState};
+use crate::core::{Core, RunState};
 use crate::error::{ConfigError, WaitError};
 use crate::platform::Platform;
 use crate::stats::Stats;
@@ -24,7 +21,6 @@ pub struct PoolHandle<P: Platform>(Arc<Shared<P>>);
 struct Shared<P: Platform> {
     core: Arc<Core<P>>,
     policy: Policy,
-    arena: CachePadded<Arena<P>>,
 }
 
 impl<P: Platform> PoolHandle<P> {
@@ -32,7 +28,6 @@ impl<P: Platform> PoolHandle<P> {
         Self(Arc::new(Shared {
             core: Arc::new(core),
             policy,
-            arena: Arena::new().into(),
         }))
     }
 
@@ -44,12 +39,6 @@ impl<P: Platform> PoolHandle<P> {
     #[inline]
     pub(super) fn policy(&self) -> &Policy {
         &self.0.policy
-    }
-
-    /// Only tasks of one priority leave the queue in the order in which they came.
-    #[inline]
-    pub(crate) fn arena(&self, priority: Priority) -> Option<&Arena<P>> {
-        (priority == Priority::NORMAL).then_some(&self.0.arena)
     }
 
     /// Another handle to this pool.

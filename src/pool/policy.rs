@@ -5,7 +5,7 @@ use core::task::{Poll, Waker};
 use core::time::Duration;
 
 use super::PoolHandle;
-use crate::closure::Closure;
+use crate::closure::{Closure, Pack};
 use crate::core::{
     Cause, Event, Local, NoRoom, Priority, Refusal, Runner, Tally, Ticket, Watch, block_on,
 };
@@ -46,7 +46,7 @@ pub(super) struct Policy {
 impl<P: Platform> PoolHandle<P> {
     /// Submits under the pool's policy.
     #[inline(always)]
-    pub(super) fn dispatch(&self, task: Closure, priority: Priority) -> Result<Ticket, Rejected> {
+    pub(super) fn dispatch(&self, task: impl Pack, priority: Priority) -> Result<Ticket, Rejected> {
         let no_room = match self.policy().when_full {
             WhenFull::DiscardOldest => NoRoom::Evict,
             _ => NoRoom::Refuse,
@@ -92,10 +92,10 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     /// Submits whatever the pool's policy, waiting for room for at most `timeout`.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn admit(
         &self,
-        task: Closure,
+        task: impl Pack,
         priority: Priority,
         timeout: Duration,
     ) -> Result<Ticket, Refusal> {
@@ -153,7 +153,7 @@ impl<P: Platform> PoolHandle<P> {
     ) -> Poll<Result<Ticket, Refusal>> {
         room.set_waker(waker);
         let task = waiting.take().expect("a task waits for room");
-        match self.core().execute(task, priority, NoRoom::Watch(room)) {
+        match self.core().execute(|_| task, priority, NoRoom::Watch(room)) {
             Err(Refusal {
                 cause: Cause::Full,
                 task,

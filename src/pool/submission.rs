@@ -57,10 +57,9 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
             "submit_async cannot limit its wait for room: put the runtime's time-out around it"
         );
         let (task, stub) = observed::<P, F, T, ()>(task, ());
-        let task = pool.store(task, options.priority);
         let waiting = Some(Waiting {
             room: Watch::new(pool.core(), Event::Room),
-            task: Some(pool.label(task, options.name, options.priority)),
+            task: Some(pool.wrap(task, options.name)),
             priority: options.priority,
             stub,
         });

@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 
 use super::{Name, Options, PoolHandle, TaskBuilder};
-use crate::closure::Closure;
+use crate::closure::{Closure, Parcel, with_parcel};
 use crate::core::{Label, Priority, Task, Ticket};
 use crate::error::Rejected;
 use crate::platform::Platform;
@@ -16,17 +16,23 @@ impl<P: Platform> PoolHandle<P> {
     /// If the pool is full, is shut down, or cannot start a thread. The task is in the error.
     #[inline]
     pub fn execute(&self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        self.execute_stored(self.store(Plain(task), Priority::NORMAL))
+        if Closure::has_room_for(&task) {
+            self.execute_small(Closure::new::<P, _>(Plain(task)))
+        } else {
+            self.task().execute(task)
+        }
     }
 
     /// [`send`](Self::send), with nothing in the way of a task that can have no label.
     #[inline(always)]
-    fn execute_stored(&self, task: Closure) -> Result<(), Rejected> {
+    fn execute_small(&self, task: Closure) -> Result<(), Rejected> {
         task.out_of_line(|task| {
             if self.policy().time_tasks || Baggage::<P>::MAY_BE_DUE {
-                return self.send(task, &mut Options::default()).map(drop);
+                return self
+                    .send(&mut task.into_parcel(), Options::default())
+                    .map(drop);
             }
-            self.dispatch(task, Priority::NORMAL).map(drop)
+            self.dispatch(|_| task, Priority::NORMAL).map(drop)
         })
     }
 
@@ -65,43 +71,44 @@ impl<P: Platform> PoolHandle<P> {
         TaskBuilder::new(self)
     }
 
+    /// For a task that may have to wait before it is submitted.
     #[inline]
-    pub(crate) fn store(&self, task: impl Task + 'static, priority: Priority) -> Closure {
-        // SAFETY: the task borrows nothing.
-        unsafe { Closure::new(task, self.arena(priority)) }
+    pub(crate) fn wrap(&self, task: impl Task + 'static, name: Name) -> Closure {
+        let task = Closure::new::<P, _>(task);
+        match self.label(name) {
+            None => task,
+            Some(label) => Closure::new::<P, _>(Labelled::<P, true>::new(label, task)),
+        }
     }
 
-    /// Gives a task a label only if it has a use for one.
+    /// A task gets a label only if it has a use for one.
     #[inline(always)]
-    pub(crate) fn label(&self, task: Closure, name: Name, priority: Priority) -> Closure {
+    fn label(&self, name: Name) -> Option<(Label, Baggage<P>)> {
         let baggage = Baggage::<P>::of_this_thread();
         #[cfg(feature = "metrics")]
         let baggage = self.meter(baggage);
         if name.is_none() && !self.policy().time_tasks && baggage.is_empty() {
-            return task;
+            return None;
         }
-        task.out_of_line(move |task| {
-            let submitted_at = self.policy().time_tasks.then(P::now);
-            let labelled = Labelled {
-                label: Label { name, submitted_at },
-                baggage,
-                task,
-            };
-            self.store(labelled, priority)
-        })
+        let submitted_at = self.policy().time_tasks.then(P::now);
+        Some((Label { name, submitted_at }, baggage))
     }
 
     /// Labels a new task and submits it.
-    #[inline(always)]
-    pub(crate) fn send(&self, task: Closure, options: &mut Options) -> Result<Ticket, Rejected> {
-        task.out_of_line(|task| {
-            let task = self.label(task, options.name.take(), options.priority);
-            self.offer(task, options)
-        })
+    #[inline(never)]
+    pub(crate) fn send(&self, task: Parcel<'_>, mut options: Options) -> Result<Ticket, Rejected> {
+        let Some(label) = self.label(options.name.take()) else {
+            return self.offer(task, &options);
+        };
+        let (task, offer) = (task(None), |task: Parcel<'_>| self.offer(task, &options));
+        if task.is_cancellable() {
+            with_parcel::<P, _, _>(Labelled::<P, true>::new(label, task), offer)
+        } else {
+            with_parcel::<P, _, _>(Labelled::<P, false>::new(label, task), offer)
+        }
     }
 
-    #[inline(always)]
-    fn offer(&self, task: Closure, options: &Options) -> Result<Ticket, Rejected> {
+    fn offer(&self, task: Parcel<'_>, options: &Options) -> Result<Ticket, Rejected> {
         match options.wait {
             None => self.dispatch(task, options.priority),
             Some(timeout) => self
@@ -121,9 +128,8 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        let task = self.on.store(Plain(task), self.options.priority);
-        self.on.send(task, &mut self.options).map(drop)
+    pub fn execute(self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
+        with_parcel::<P, _, _>(Plain(task), |task| self.on.send(task, self.options)).map(drop)
     }
 
     /// [`PoolHandle::submit`] with these options.
@@ -131,14 +137,13 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn submit<T, F>(mut self, task: F) -> Result<JoinHandle<T, P>, Rejected>
+    pub fn submit<T, F>(self, task: F) -> Result<JoinHandle<T, P>, Rejected>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
         let (task, stub) = observed::<P, F, T, ()>(task, ());
-        let task = self.on.store(task, self.options.priority);
-        let ticket = self.on.send(task, &mut self.options)?;
+        let ticket = with_parcel::<P, _, _>(task, |task| self.on.send(task, self.options))?;
         Ok(JoinHandle::new(stub.with_ticket(ticket), self.on.core()))
     }
 
@@ -151,7 +156,7 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
             return Ok(());
         };
         let tether = Tether::of(&task);
-        let ticket = self.on.offer(task, &self.options)?;
+        let ticket = self.on.offer(&mut task.into_parcel(), &self.options)?;
         if let Some(tether) = tether {
             tether.lender.queued(self.on.address(), ticket);
         }

@@ -12,7 +12,7 @@ mod tethered;
 use alloc::sync::Arc;
 use core::{fmt, marker::PhantomData};
 
-use crate::closure::Closure;
+use crate::closure::{Parcel, with_borrowing_parcel};
 use crate::core::Ticket;
 use crate::error::Rejected;
 use crate::platform::{Foreign, Platform};
@@ -180,12 +180,12 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
     }
 
     #[inline]
-    fn send(&self, errand: impl Errand + 'scope, mut options: Options) -> Result<Ticket, Rejected> {
+    fn send(&self, errand: impl Errand + 'scope, options: Options) -> Result<Ticket, Rejected> {
         let task = Tethered::new(errand, &self.crew);
+        let send = |task: Parcel<'_>| self.pool.send(task, options);
         // SAFETY: the task borrows for `'scope`, which lasts until `Crew::finish` has returned.
         // That waits for the task's pass, which goes only after the errand.
-        let task = unsafe { Closure::new(task, self.pool.arena(options.priority)) };
-        let ticket = self.pool.send(task, &mut options)?;
+        let ticket = unsafe { with_borrowing_parcel::<P, _, _>(task, send) }?;
         self.crew.queued(self.pool.address(), ticket);
         Ok(ticket)
     }

@@ -29,19 +29,21 @@ pub fn sleep<P: Platform>(duration: Duration) -> Result<(), Interrupted> {
 /// Lends `f` a way to have a waker woken by this task's next interrupt, and by nothing else. An
 /// earlier interrupt wakes nobody, so `f` must look at [`interrupted`] after it has subscribed.
 pub(super) fn listen<P: Platform, R>(f: impl FnOnce(&mut dyn FnMut(&Waker)) -> R) -> R {
-    let (core, bit) = P::with_local(|local| (local.running_for(), local.cancel_bit()));
-    let mut stop = core.as_deref().map(|core| Watch::new(core, Event::Stop));
-    let mut key = None;
-    let result = f(&mut |waker| {
-        if let Some(stop) = &mut stop {
-            stop.subscribe(waker);
+    P::with_local(|local| {
+        let (core, bit) = (local.running_for(), local.cancel_bit());
+        let mut stop = core.as_deref().map(|core| Watch::new(core, Event::Stop));
+        let mut key = None;
+        let result = f(&mut |waker| {
+            if let Some(stop) = &mut stop {
+                stop.subscribe(waker);
+            }
+            if let Some(bit) = bit {
+                bit.subscribe(&mut key, waker);
+            }
+        });
+        if let Some((bit, key)) = bit.zip(key) {
+            bit.unsubscribe(key);
         }
-        if let Some(bit) = bit {
-            bit.subscribe(&mut key, waker);
-        }
-    });
-    if let Some((bit, key)) = bit.zip(key) {
-        bit.unsubscribe(key);
-    }
-    result
+        result
+    })
 }

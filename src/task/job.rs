@@ -22,8 +22,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub(crate) fn new((id, mut task): Entry, origin: Origin) -> Self {
-        task.unshare();
+    pub(crate) fn new((id, task): Entry, origin: Origin) -> Self {
         Self {
             id,
             name: task.label().name.clone(),

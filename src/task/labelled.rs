@@ -10,14 +10,26 @@ use crate::core::{Label, Runner, Task};
 use crate::platform::Foreign;
 use crate::platform::Platform;
 
-pub(crate) struct Labelled<P: Platform> {
-    pub(crate) label: Label,
-    pub(crate) baggage: Baggage<P>,
-    pub(crate) task: Closure,
+/// `CANCELLABLE` must hold if the task within is.
+pub(crate) struct Labelled<P: Platform, const CANCELLABLE: bool> {
+    label: Label,
+    baggage: Baggage<P>,
+    task: Closure,
 }
 
-impl<P: Platform> Task for Labelled<P> {
-    const CANCELLABLE: bool = true;
+impl<P: Platform, const CANCELLABLE: bool> Labelled<P, CANCELLABLE> {
+    pub(crate) fn new((label, baggage): (Label, Baggage<P>), task: Closure) -> Self {
+        debug_assert!(CANCELLABLE || !task.is_cancellable());
+        Self {
+            label,
+            baggage,
+            task,
+        }
+    }
+}
+
+impl<P: Platform, const CANCELLABLE: bool> Task for Labelled<P, CANCELLABLE> {
+    const CANCELLABLE: bool = CANCELLABLE;
 
     fn commit(&self) {
         self.task.commit_in_place();
@@ -29,10 +41,6 @@ impl<P: Platform> Task for Labelled<P> {
 
     fn tether(&self) -> Option<Box<dyn Any>> {
         self.task.tether()
-    }
-
-    fn unshare(&mut self) {
-        self.task.unshare();
     }
 
     fn run(self, _: &Label, runner: Runner<'_>) {

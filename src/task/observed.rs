@@ -55,8 +55,8 @@ impl<P: Platform, F: FnOnce() -> T + Send, T: Send, L: Listener> Task for Observ
 /// Runs `body` with `bit` as its interrupt. G6: the hooks around it do not see the bit.
 #[inline]
 fn under<P: Platform, T>(bit: &dyn CancelBit, body: impl FnOnce() -> T) -> T {
-    // SAFETY: the thread holds the bit only while `body` runs, and `sleep` and `on_interrupt`,
-    // which alone copy it, are done with their copies before they return.
+    // SAFETY: the thread holds the bit only while `body` runs, since `catch_panic` lets nothing
+    // unwind past its removal, and `Local::cancel_bit` lends it only to calls within `body`.
     let bit = unsafe { mem::transmute::<&dyn CancelBit, &'static dyn CancelBit>(bit) };
     P::with_local(|local| local.with_cancel_bit(Some(bit), || P::catch_panic(body)))
         .unwrap_or_else(|panic| P::resume_panic(panic))

@@ -27,13 +27,15 @@ fn scoped_execute_of_two_words_allocates_nothing() {
 }
 
 #[test]
-fn larger_scoped_task_and_a_fixed_name_cost_no_allocation() {
+fn neither_a_larger_scoped_task_nor_a_fixed_name_costs_an_allocation() {
     let (pool, words) = (ThreadPool::new(1), [0_u64; 8]);
     assert_allocations_per_task(0, || {
         pool.scope(|s| {
-            let named = || s.task().name("task");
-            (0..TASKS).for_each(|_| named().execute(move || _ = black_box(words)).unwrap());
+            (0..TASKS).for_each(|_| s.execute(move || _ = black_box(words)).unwrap());
         });
+    });
+    assert_allocations_per_task(0, || {
+        (0..TASKS).for_each(|_| pool.task().name("task").execute(|| {}).unwrap());
     });
 }
 

@@ -156,18 +156,13 @@ fn closures_of_mixed_layouts_from_several_threads_do_not_overlap() {
 
 #[test]
 fn job_outlives_the_pool_that_stored_it() {
-    let (pool, words) = (sized(1, 1).build().unwrap(), [7_u64; 13]);
-    pool.shutdown();
+    let ((pool, gate), words) = (busy(4, WhenFull::Reject), [7_u64; 13]);
     let (sender, receiver) = std::sync::mpsc::channel();
-    let task = move || sender.send(words).unwrap();
-    let job = pool
-        .task()
-        .name("kept")
-        .execute(task)
-        .unwrap_err()
-        .into_job();
+    pool.execute(move || sender.send(words).unwrap()).unwrap();
+    let jobs = pool.shutdown_now();
+    gate.open();
     drop(pool);
-    job.run();
+    jobs.into_iter().for_each(Job::run);
     assert_eq!(receiver.try_recv(), Ok(words));
 }
 

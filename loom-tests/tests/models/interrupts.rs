@@ -168,7 +168,7 @@ fn cancel_that_succeeds_has_freed_the_worker() {
     cancel_against_the_take(|pool| pool.submit(|| {}).unwrap());
 }
 
-/// A name wraps the task twice, and each wrapper must pass the worker's claim on.
+/// A name wraps the task and boxes it, and both must pass the worker's claim on.
 #[test]
 fn cancel_of_a_named_task_that_succeeds_has_freed_the_worker() {
     cancel_against_the_take(|pool| pool.task().name("named").submit(|| {}).unwrap());
