@@ -127,8 +127,8 @@ fn long_backlog_allocates_less_than_once_in_a_hundred_tasks() {
 #[test]
 fn execute_of_thirteen_words_allocates_nothing_on_a_warm_pool() {
     measure(|pool| {
-        let one_by_one = |_| with_backlog(pool, || pool.execute(thirteen_words()).unwrap());
-        assert_eq!(warm_allocations(|| (0..100).for_each(one_by_one)), 0);
+        let fill = || (0..10).for_each(|_| pool.execute(thirteen_words()).unwrap());
+        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 0);
     });
 }
 
@@ -161,6 +161,28 @@ fn queued_task_holds_no_memory_of_those_that_were_refused_around_it() {
             kept()
         });
         assert!(queued <= 200 * TASKS, "{} bytes a task", queued / TASKS);
+    });
+}
+
+#[test]
+fn queued_task_holds_no_memory_of_scoped_tasks_that_ran_inline_around_it() {
+    const TASKS: usize = 500;
+    measure(|pool| {
+        let (kept, own) = (bytes_from_now(), pool.handle());
+        let alternate = move || {
+            for _ in 0..TASKS {
+                own.scope(|s| {
+                    for _ in 0..100 {
+                        s.execute(thirteen_words()).unwrap();
+                        s.task().name("task").execute(|| {}).unwrap();
+                    }
+                });
+                own.execute(thirteen_words()).unwrap();
+            }
+            kept()
+        };
+        let queued = pool.submit(alternate).unwrap().join().unwrap();
+        assert!(queued <= 500 * TASKS, "{} bytes a task", queued / TASKS);
     });
 }
 

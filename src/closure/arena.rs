@@ -3,8 +3,8 @@
 //! Allocating on one thread and freeing on another costs several times what the queue does. So
 //! tasks that follow each other share a block, which is freed when the last of them has left it.
 //!
-//! One task keeps its whole block. An arena is therefore only for tasks that leave in the order in
-//! which they came: accepted ones of one priority, which cannot be cancelled.
+//! One task keeps its whole block. An arena is therefore only for tasks that leave the queue in the
+//! order in which they came: accepted ones of one priority, which nobody can cancel or run inline.
 
 use alloc::{boxed::Box, sync::Arc};
 use core::cell::UnsafeCell;
@@ -107,7 +107,12 @@ impl<T> Drop for Lodged<T> {
 }
 
 impl<T: Task> Task for Lodged<T> {
+    const CANCELLABLE: bool = T::CANCELLABLE;
     const BARE: bool = T::BARE;
+
+    fn commit(&self) {
+        self.get().commit();
+    }
 
     fn label(&self) -> &Label {
         self.get().label()

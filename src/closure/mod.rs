@@ -133,10 +133,6 @@ impl Closure {
         self.vtable.bare
     }
 
-    pub(crate) fn is_cancellable(&self) -> bool {
-        self.vtable.commit.is_some()
-    }
-
     pub(crate) fn label(&self) -> &Label {
         // SAFETY: `space` holds the vtable's type, whose label lives as long as it is borrowed.
         unsafe { &*(self.vtable.label)(self.space.get()) }

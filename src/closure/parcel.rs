@@ -1,4 +1,4 @@
-//! A task on its way in, which is stored only once it is known whether it will be queued.
+//! A task on its way in, not yet stored, so that it can go to the arena if it is queued at once.
 
 use alloc::boxed::Box;
 
@@ -6,16 +6,16 @@ use super::{Arena, Closure, fits};
 use crate::core::Task;
 use crate::platform::Platform;
 
-/// Gives its task as a closure, in the arena if it is offered one and the task belongs there. It is
-/// called once, perhaps under a lock, and runs no foreign code.
+/// Gives its task as a closure, in the arena if it is offered one and the task belongs there. It may
+/// be called under a lock, and runs no foreign code.
 pub(crate) trait Pack: FnOnce(Option<&mut Arena>) -> Closure {}
 
 impl<F: FnOnce(Option<&mut Arena>) -> Closure> Pack for F {}
 
-/// A [`Pack`] of any type, so that what submits it is compiled only once.
+/// A [`Pack`] of any type, so that what submits it is compiled only once. A second call panics.
 pub(crate) type Parcel<'a> = &'a mut dyn FnMut(Option<&mut Arena>) -> Closure;
 
-/// Lends `task` to `then` as a parcel.
+/// Lends `task` to `then` as a parcel. G9: `then` must open it before it runs anything that unwinds.
 #[inline(always)]
 pub(crate) fn with_parcel<P: Platform, T: Task + 'static, R>(
     task: T,
@@ -32,7 +32,7 @@ pub(crate) unsafe fn with_borrowing_parcel<P: Platform, T: Task, R>(
     task: T,
     then: impl FnOnce(Parcel<'_>) -> R,
 ) -> R {
-    if const { fits::<T>() || T::CANCELLABLE || !Arena::takes::<T>() } {
+    if const { fits::<T>() || !Arena::takes::<T>() } {
         return then(&mut Closure::stored::<P, T>(task).into_parcel());
     }
     let mut task = Some(task);

@@ -121,7 +121,7 @@ impl<P: Platform> Builder<P> {
     }
 
     /// Whether hooks are told each task's queue wait and run time. The default is false, since it
-    /// costs four clock readings and an allocation for each task.
+    /// costs four clock readings for each task, and an allocation for most.
     pub fn time_tasks(mut self, time: bool) -> Self {
         self.policy.time_tasks = time;
         self

@@ -5,14 +5,14 @@ use alloc::{string::String, sync::Arc};
 use metrics::{counter, gauge, histogram};
 
 use super::{Builder, PoolHandle};
-use crate::platform::{Foreign, Platform};
+use crate::platform::{Foreign, Platform, contain};
 use crate::task::{Baggage, Meters, Waiting};
 
 impl<P: Platform> PoolHandle<P> {
     #[inline]
     pub(super) fn meter(&self, mut baggage: Baggage<P>) -> Baggage<P> {
         if let Some(meters) = &self.policy().meters {
-            baggage.waiting = Some(Foreign::new(Waiting::new(meters)));
+            contain::<P>(|| baggage.waiting = Some(Foreign::new(Waiting::new(meters))));
         }
         baggage
     }

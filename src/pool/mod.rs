@@ -17,5 +17,5 @@ pub use owner::ThreadPool;
 pub use policy::WhenFull;
 pub use submission::Submission;
 pub use task_builder::TaskBuilder;
-pub(crate) use task_builder::{Name, Options};
+pub(crate) use task_builder::{Leaves, Name, Options};
 pub use wind_down::{ShutdownOutcome, ShutdownReport};

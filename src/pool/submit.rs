@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 
-use super::{Name, Options, PoolHandle, TaskBuilder};
+use super::{Leaves, Name, Options, PoolHandle, TaskBuilder};
 use crate::closure::{Closure, Parcel, with_parcel};
 use crate::core::{Label, Priority, Task, Ticket};
 use crate::error::Rejected;
@@ -77,7 +77,11 @@ impl<P: Platform> PoolHandle<P> {
         let task = Closure::new::<P, _>(task);
         match self.label(name) {
             None => task,
-            Some(label) => Closure::new::<P, _>(Labelled::<P, true>::new(label, task)),
+            Some((label, baggage)) => Closure::new::<P, _>(Labelled {
+                label,
+                baggage,
+                task,
+            }),
         }
     }
 
@@ -97,18 +101,23 @@ impl<P: Platform> PoolHandle<P> {
     /// Labels a new task and submits it.
     #[inline(never)]
     pub(crate) fn send(&self, task: Parcel<'_>, mut options: Options) -> Result<Ticket, Rejected> {
-        let Some(label) = self.label(options.name.take()) else {
+        let Some((label, baggage)) = self.label(options.name.take()) else {
             return self.offer(task, &options);
         };
-        let (task, offer) = (task(None), |task: Parcel<'_>| self.offer(task, &options));
-        if task.is_cancellable() {
-            with_parcel::<P, _, _>(Labelled::<P, true>::new(label, task), offer)
-        } else {
-            with_parcel::<P, _, _>(Labelled::<P, false>::new(label, task), offer)
-        }
+        let task = task(None);
+        with_parcel::<P, _, _>(
+            Labelled {
+                label,
+                baggage,
+                task,
+            },
+            |task| self.offer(task, &options),
+        )
     }
 
     fn offer(&self, task: Parcel<'_>, options: &Options) -> Result<Ticket, Rejected> {
+        let in_turn = options.leaves == Leaves::InTurn;
+        let task = |arena: Option<&mut _>| task(arena.filter(|_| in_turn));
         match options.wait {
             None => self.dispatch(task, options.priority),
             Some(timeout) => self
@@ -137,11 +146,12 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn submit<T, F>(self, task: F) -> Result<JoinHandle<T, P>, Rejected>
+    pub fn submit<T, F>(mut self, task: F) -> Result<JoinHandle<T, P>, Rejected>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        self.options.leaves = Leaves::AnyTime;
         let (task, stub) = observed::<P, F, T, ()>(task, ());
         let ticket = with_parcel::<P, _, _>(task, |task| self.on.send(task, self.options))?;
         Ok(JoinHandle::new(stub.with_ticket(ticket), self.on.core()))

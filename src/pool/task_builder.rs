@@ -13,6 +13,16 @@ pub(crate) struct Options {
     pub(crate) priority: Priority,
     /// How long to wait for room. `None` leaves it to whatever takes the task.
     pub(crate) wait: Option<Duration>,
+    pub(crate) leaves: Leaves,
+}
+
+/// When a task may leave the queue.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Leaves {
+    #[default]
+    InTurn,
+    /// It may be cancelled or run inline, and so would leave a gap in the arena.
+    AnyTime,
 }
 
 /// One submission's name, priority and wait for room. A pool, a scope and a group each have a

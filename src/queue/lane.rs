@@ -74,7 +74,7 @@ impl<T> Lane<T> {
     /// Takes the oldest task of a sealed lane.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<(TaskId, T)> {
-        if self.open.is_empty() && self.chain.len() > 1 {
+        if self.open.is_empty() {
             self.advance();
         }
         self.open.pop()
@@ -82,7 +82,9 @@ impl<T> Lane<T> {
 
     #[cold]
     fn advance(&mut self) {
-        if let Some(next) = self.chain.after(self.key) {
+        if self.chain.len() > 1
+            && let Some(next) = self.chain.after(self.key)
+        {
             self.turn_to(next);
         }
     }

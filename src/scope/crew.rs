@@ -101,6 +101,10 @@ impl<P: Platform> Crew<P> {
         }
     }
 
+    pub(super) fn runs_tasks_inline(&self) -> bool {
+        self.home.is_some()
+    }
+
     /// For the body or a task of this scope, whose own share keeps the count above 0.
     #[inline]
     pub(super) fn pass(self: &Arc<Self>) -> Pass<P> {

@@ -16,7 +16,7 @@ use crate::closure::{Parcel, with_borrowing_parcel};
 use crate::core::Ticket;
 use crate::error::Rejected;
 use crate::platform::{Foreign, Platform};
-use crate::pool::{Options, PoolHandle, TaskBuilder};
+use crate::pool::{Leaves, Options, PoolHandle, TaskBuilder};
 use crate::task::{Lender, observed};
 use crew::Crew;
 pub use handle::ScopedJoinHandle;
@@ -180,7 +180,14 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
     }
 
     #[inline]
-    fn send(&self, errand: impl Errand + 'scope, options: Options) -> Result<Ticket, Rejected> {
+    fn send<E: Errand + 'scope>(
+        &self,
+        errand: E,
+        mut options: Options,
+    ) -> Result<Ticket, Rejected> {
+        if E::CANCELLABLE || self.crew.runs_tasks_inline() {
+            options.leaves = Leaves::AnyTime;
+        }
         let task = Tethered::new(errand, &self.crew);
         let send = |task: Parcel<'_>| self.pool.send(task, options);
         // SAFETY: the task borrows for `'scope`, which lasts until `Crew::finish` has returned.

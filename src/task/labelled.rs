@@ -6,30 +6,18 @@ use core::{any::Any, marker::PhantomData};
 
 use crate::closure::Closure;
 use crate::core::{Label, Runner, Task};
-#[cfg(any(feature = "tracing", feature = "metrics"))]
-use crate::platform::Foreign;
 use crate::platform::Platform;
+#[cfg(any(feature = "tracing", feature = "metrics"))]
+use crate::platform::{Foreign, contain};
 
-/// `CANCELLABLE` must hold if the task within is.
-pub(crate) struct Labelled<P: Platform, const CANCELLABLE: bool> {
-    label: Label,
-    baggage: Baggage<P>,
-    task: Closure,
+pub(crate) struct Labelled<P: Platform> {
+    pub(crate) label: Label,
+    pub(crate) baggage: Baggage<P>,
+    pub(crate) task: Closure,
 }
 
-impl<P: Platform, const CANCELLABLE: bool> Labelled<P, CANCELLABLE> {
-    pub(crate) fn new((label, baggage): (Label, Baggage<P>), task: Closure) -> Self {
-        debug_assert!(CANCELLABLE || !task.is_cancellable());
-        Self {
-            label,
-            baggage,
-            task,
-        }
-    }
-}
-
-impl<P: Platform, const CANCELLABLE: bool> Task for Labelled<P, CANCELLABLE> {
-    const CANCELLABLE: bool = CANCELLABLE;
+impl<P: Platform> Task for Labelled<P> {
+    const CANCELLABLE: bool = true;
 
     fn commit(&self) {
         self.task.commit_in_place();
@@ -66,7 +54,7 @@ impl<P: Platform> Baggage<P> {
     pub(crate) fn of_this_thread() -> Self {
         Self {
             #[cfg(feature = "tracing")]
-            span: Some(tracing::Span::current())
+            span: Some(current_span::<P>())
                 .filter(|span| !span.is_disabled())
                 .map(Foreign::new),
             #[cfg(feature = "metrics")]
@@ -92,14 +80,21 @@ impl<P: Platform> Baggage<P> {
     fn around(self, run: impl FnOnce()) {
         #[cfg(feature = "metrics")]
         if let Some(waiting) = self.waiting {
-            crate::platform::contain::<P>(|| waiting.into_inner().begin());
+            contain::<P>(|| waiting.into_inner().begin());
         }
         #[cfg(feature = "tracing")]
         let _entered = self.span.and_then(|span| {
             let mut entered = None;
-            crate::platform::contain::<P>(|| entered = Some(span.into_inner().entered()));
+            contain::<P>(|| entered = Some(span.into_inner().entered()));
             entered.map(Foreign::<P, _>::new)
         });
         run();
     }
+}
+
+#[cfg(feature = "tracing")]
+fn current_span<P: Platform>() -> tracing::Span {
+    let mut span = tracing::Span::none();
+    contain::<P>(|| span = tracing::Span::current());
+    span
 }

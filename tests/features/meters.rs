@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use metrics::{
-    Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit,
+    Gauge, GaugeFn, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit,
 };
 use threadwell::WhenFull;
 
@@ -13,7 +13,27 @@ use crate::support::*;
 
 /// Keeps one number for each series. For a histogram that is how many values it got.
 #[derive(Default)]
-struct Series(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
+struct Series {
+    numbers: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
+    /// Stands in for every gauge.
+    gauge: Option<Gauge>,
+}
+
+struct Broken;
+
+impl GaugeFn for Broken {
+    fn increment(&self, _: f64) {
+        fail();
+    }
+
+    fn decrement(&self, _: f64) {
+        fail();
+    }
+
+    fn set(&self, _: f64) {
+        fail();
+    }
+}
 
 struct Samples(Arc<AtomicU64>);
 
@@ -27,7 +47,7 @@ impl Series {
     fn register(&self, key: &Key) -> Arc<AtomicU64> {
         let labels = key.labels().map(|label| (label.key(), label.value()));
         assert!(labels.eq([("pool", "io")]));
-        self.0
+        self.numbers
             .lock()
             .unwrap()
             .entry(key.name().into())
@@ -36,7 +56,7 @@ impl Series {
     }
 
     fn count(&self, name: &str) -> u64 {
-        self.0.lock().unwrap()[&format!("threadwell_{name}")].load(SeqCst)
+        self.numbers.lock().unwrap()[&format!("threadwell_{name}")].load(SeqCst)
     }
 
     fn gauges(&self) -> [f64; 3] {
@@ -54,7 +74,8 @@ impl Recorder for Series {
     }
 
     fn register_gauge(&self, key: &Key, _: &Metadata<'_>) -> Gauge {
-        Gauge::from_arc(self.register(key))
+        let own = || Gauge::from_arc(self.register(key));
+        self.gauge.clone().unwrap_or_else(own)
     }
 
     fn register_histogram(&self, key: &Key, _: &Metadata<'_>) -> Histogram {
@@ -86,4 +107,17 @@ fn series_follow_the_pool_through_its_life() {
     );
     let samples = ["queue_wait_seconds", "run_time_seconds"].map(|name| series.count(name));
     assert_eq!(samples, [3, 3]);
+}
+
+#[test]
+fn recorder_that_panics_costs_no_task() {
+    let series = Series {
+        gauge: Some(Gauge::from_arc(Arc::new(Broken))),
+        ..Series::default()
+    };
+    let builder = metrics::with_local_recorder(&series, || sized(1, 1).metrics("io"));
+    let (pool, runs) = (builder.build().unwrap(), Counter::default());
+    pool.execute(runs.task()).unwrap();
+    run(&pool, runs.task());
+    assert_eq!(runs.get(), 2);
 }
