@@ -65,8 +65,9 @@ impl Arena {
         let bytes = self.block.len();
         if bytes < needed || Arc::get_mut(&mut self.block).is_none() {
             let bytes = (2 * bytes.max(needed)).clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
-            // SAFETY: a `Byte` may be uninitialised.
-            self.block = unsafe { Arc::new_uninit_slice(bytes).assume_init() };
+            // Zeroing takes the cache misses in one sweep, and not one for each task under the lock.
+            // SAFETY: any bits are a `Byte`.
+            self.block = unsafe { Arc::new_zeroed_slice(bytes).assume_init() };
         }
         self.used = 0;
     }
