@@ -90,6 +90,22 @@ rows!(scope_nested, [1e3, 2e5], |row| {
         if to - from == 1 {
             return from;
         }
+        let (middle, mut upper) = (from.midpoint(to), 0);
+        let lower = pool.scope(|s| {
+            s.execute(|| upper = sum(pool, middle, to)).unwrap();
+            sum(pool, from, middle)
+        });
+        lower + upper
+    }
+    let pool = pool();
+    row.time_sum(|tasks| sum(&pool, 0, tasks));
+});
+
+rows!(scope_nested_handles, [1e3, 2e5], |row| {
+    fn sum(pool: &ThreadPool, from: u64, to: u64) -> u64 {
+        if to - from == 1 {
+            return from;
+        }
         let middle = from.midpoint(to);
         pool.scope(|s| {
             let upper = s.submit(move || sum(pool, middle, to)).unwrap();

@@ -4,13 +4,13 @@
 //! nobody wakes a waiter, so one that has waited long takes naps.
 //!
 //! Two threads that take turns at a lock pass its cache line back and forth, and are slower than
-//! one. So a thread that keeps colliding grows patient, and lets the other one work through a
-//! batch. It comes back when its patience ends or the others slow down. None of that bears on
-//! exclusion, which is `SpinMutex`'s.
+//! one. So the more often threads collide, the longer the loser stays away and lets the other work
+//! through a batch. It comes back when its patience ends or the others slow down. The lock keeps
+//! that patience, so both sides wait equally long, and a thread that polls starves nobody. None of
+//! this bears on exclusion, which is `SpinMutex`'s.
 
-use std::cell::Cell;
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU16, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,9 +23,10 @@ const SHORTEST_PAUSE: Duration = Duration::from_nanos(50);
 const YIELDING_PAUSE: Duration = Duration::from_nanos(400);
 /// Each look at the lock costs its holder a cache miss.
 const LONGEST_PAUSE: Duration = Duration::from_micros(3);
-/// Collisions closer together than this are a fight, and double a thread's patience.
-const FIGHT: Duration = Duration::from_micros(2);
-const MOST_PATIENCE: Duration = Duration::from_micros(25);
+/// Collisions at most this many turns apart are a fight.
+const FIGHT: u16 = 12;
+/// A patience of 25 µs.
+const MOST_HEAT: u8 = 9;
 /// Threads that take the lock less often than this do work in between, which one more could share.
 const BRISK: Duration = Duration::from_nanos(80);
 /// After this long the holder is not running, and may have a lower priority than its waiter.
@@ -34,11 +35,15 @@ const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// The standard platform's lock.
 #[derive(Debug)]
-// The count comes first, to share a cache line with the mutex's flag.
+// The counts come first, to share a cache line with the mutex's flag. Only a holder changes them.
 #[repr(C)]
 pub struct PatientLock<T> {
-    /// Changes each time that the lock is taken.
-    turns: AtomicU32,
+    /// How often the lock has been taken. It wraps, which at worst misjudges one wait.
+    turns: AtomicU16,
+    /// The turn that ended the last wait.
+    last_wait: AtomicU16,
+    /// Each degree doubles a waiter's patience.
+    heat: AtomicU8,
     mutex: SpinMutex<T>,
 }
 
@@ -49,8 +54,12 @@ impl<T: Send> Lock<T> for PatientLock<T> {
         T: 'a;
 
     fn new(value: T) -> Self {
-        let (turns, mutex) = (AtomicU32::new(0), SpinMutex::new(value));
-        Self { turns, mutex }
+        Self {
+            turns: AtomicU16::new(0),
+            last_wait: AtomicU16::new(0),
+            heat: AtomicU8::new(0),
+            mutex: SpinMutex::new(value),
+        }
     }
 
     #[inline]
@@ -66,37 +75,32 @@ impl<T: Send> Lock<T> for PatientLock<T> {
     }
 }
 
-thread_local! {
-    /// When this thread last came out of a collision, and how patient it was.
-    static LAST_COLLISION: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
-}
-
 impl<T> PatientLock<T> {
     #[cold]
     fn wait(&self) -> SpinMutexGuard<'_, T> {
-        let began = Instant::now();
-        let patience = match LAST_COLLISION.get() {
-            Some((at, patience)) if began - at < FIGHT => patience * 2,
-            Some((_, patience)) => patience / 2,
-            None => SHORTEST_PAUSE,
-        }
-        .clamp(SHORTEST_PAUSE, MOST_PATIENCE);
+        let (began, mut turns) = (Instant::now(), self.turns.load(Relaxed));
+        let heat = if turns.wrapping_sub(self.last_wait.load(Relaxed)) <= FIGHT {
+            MOST_HEAT.min(self.heat.load(Relaxed) + 1)
+        } else {
+            self.heat.load(Relaxed).saturating_sub(1)
+        };
+        let patience = SHORTEST_PAUSE * (1 << heat);
         let (mut now, mut pause) = (began, patience.min(LONGEST_PAUSE));
-        let mut turns = self.turns.load(Relaxed);
         loop {
             if now - began > STALL {
                 thread::sleep(LONGEST_NAP.min((now - began) / 8));
             }
             let (then, turns_then) = (now, turns);
             (now, turns) = (stay_away(then, pause), self.turns.load(Relaxed));
-            let taken = turns.wrapping_sub(turns_then);
+            let taken = u32::from(turns.wrapping_sub(turns_then));
             // A short pause may miss a turn or two, and then says nothing of the others' pace.
-            let slow = BRISK * taken.saturating_add(2) < now - then;
+            let slow = BRISK * (taken + 2) < now - then;
             if (taken == 0 || slow || now - began >= patience)
                 && let Some(guard) = self.mutex.try_lock()
             {
-                let patience = if slow { patience / 4 } else { patience };
-                LAST_COLLISION.set(Some((now, patience)));
+                let cooling = if slow { 2 } else { 0 };
+                self.heat.store(heat.saturating_sub(cooling), Relaxed);
+                self.last_wait.store(self.turns.load(Relaxed), Relaxed);
                 return guard;
             }
             pause = LONGEST_PAUSE.min(pause * 2);
