@@ -77,17 +77,13 @@ impl<P: Platform> PoolHandle<P> {
         let task = Closure::new::<P, _>(task);
         match self.label(name) {
             None => task,
-            Some((label, baggage)) => Closure::new::<P, _>(Labelled {
-                label,
-                baggage,
-                task,
-            }),
+            Some(attach) => Closure::new::<P, _>(attach(task)),
         }
     }
 
-    /// A task gets a label only if it has a use for one.
+    /// Gives the function that puts a label on a task, unless the task has no use for one.
     #[inline(always)]
-    fn label(&self, name: Name) -> Option<(Label, Baggage<P>)> {
+    fn label(&self, name: Name) -> Option<impl FnOnce(Closure) -> Labelled<P>> {
         let baggage = Baggage::<P>::of_this_thread();
         #[cfg(feature = "metrics")]
         let baggage = self.meter(baggage);
@@ -95,24 +91,21 @@ impl<P: Platform> PoolHandle<P> {
             return None;
         }
         let submitted_at = self.policy().time_tasks.then(P::now);
-        Some((Label { name, submitted_at }, baggage))
+        let label = Label { name, submitted_at };
+        Some(|task| Labelled {
+            label,
+            baggage,
+            task,
+        })
     }
 
     /// Labels a new task and submits it.
     #[inline(never)]
     pub(crate) fn send(&self, task: Parcel<'_>, mut options: Options) -> Result<Ticket, Rejected> {
-        let Some((label, baggage)) = self.label(options.name.take()) else {
+        let Some(attach) = self.label(options.name.take()) else {
             return self.offer(task, &options);
         };
-        let task = task(None);
-        with_parcel::<P, _, _>(
-            Labelled {
-                label,
-                baggage,
-                task,
-            },
-            |task| self.offer(task, &options),
-        )
+        with_parcel::<P, _, _>(attach(task(None)), |task| self.offer(task, &options))
     }
 
     fn offer(&self, task: Parcel<'_>, options: &Options) -> Result<Ticket, Rejected> {

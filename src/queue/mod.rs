@@ -1,7 +1,7 @@
 //! The waiting tasks, by priority and then by age. It is plain storage, which the core locks.
 //!
 //! Each priority has a [`Lane`]. Workers take the whole of the first one to their own lock, as their
-//! batch, and the [`Backlog`] holds the rest. No operation moves a task or walks the queue.
+//! batch, and the [`Backlog`] holds the rest. No task is moved to make room for another.
 
 #![deny(unsafe_code)]
 
