@@ -153,13 +153,14 @@ fn queued_task_holds_no_memory_of_those_that_were_refused_around_it() {
     const TASKS: usize = 500;
     measure(|pool| {
         let kept = bytes_from_now();
-        let queued = with_backlog(pool, || {
+        let (waiting, queued) = with_backlog(pool, || {
             for capacity in 1..=TASKS {
                 pool.set_queue_capacity(Some(capacity));
                 (0..200).for_each(|_| _ = pool.execute(thirteen_words()));
             }
-            kept()
+            (pool.stats().queued, kept())
         });
+        assert_eq!(waiting, TASKS);
         assert!(queued <= 200 * TASKS, "{} bytes a task", queued / TASKS);
     });
 }
