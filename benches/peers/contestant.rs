@@ -12,7 +12,7 @@ use clap::ValueEnum;
 use crate::pools::Setup;
 use crate::request::Request;
 
-const JAVA_SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/jdk");
+const JAVA_SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/jdk");
 const JAVA_CLASSES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/peers-jdk");
 /// The collector with the best throughput, on a heap that is paged in before the first sample.
 const JVM_FLAGS: [&str; 4] = [
