@@ -12,7 +12,6 @@
 extern crate alloc;
 
 mod ctl;
-mod manual;
 mod pool;
 mod queue;
 

@@ -6,12 +6,12 @@ use std::{mem, pin::Pin, time::Duration};
 
 use threadwell::generic::ThreadPool;
 use threadwell::{Job, WhenFull};
+use threadwell_manual::Manual;
+use threadwell_manual::world::{self, Lease, Rank};
 
 use super::ops::{Goal, Op, Returned, Settings, TaskNo};
 use super::task::{self, CONSUMED, Record, TASKS};
 use super::view::{HookCalls, PoolView, Reply, View};
-use crate::manual::Manual;
-use crate::manual::world::{self, Lease, Rank};
 
 thread_local! {
     /// Where hooks and watchers report.
@@ -77,7 +77,7 @@ impl System {
             Op::Submit(request, _) => task::submit(&pool, request),
             Op::Cancel(task, _) => return Reply::Cancelled(cancel(task)),
             Op::Tell(task, order) => task::with(task, |record| record.order = Some(order)),
-            Op::Advance(by) => world::advance(by),
+            Op::Advance(by) => world::jump(by),
             Op::Prestart => return Reply::Prestarted(pool.prestart()),
             Op::Resize(core, max, _) => return Reply::Resized(pool.resize(core, max).is_ok()),
             Op::SetKeepAlive(time) => pool.set_keep_alive(time),

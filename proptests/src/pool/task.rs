@@ -5,11 +5,11 @@ use std::panic::resume_unwind;
 
 use threadwell::generic::{JoinHandle, PoolHandle, interrupted, sleep};
 use threadwell::{JoinError, Rejected};
+use threadwell_manual::Manual;
+use threadwell_manual::world::{self, ThreadId};
 
 use super::ops::{Call, Ending, Order, Request, TaskNo};
 use super::view::{Joined, Life, TaskView};
-use crate::manual::Manual;
-use crate::manual::world::{self, ThreadId};
 
 #[derive(Default)]
 pub(super) struct Record {
@@ -74,7 +74,7 @@ impl Body {
     fn run(self) -> TaskNo {
         with(self.task, |record| record.view.life = Life::Running);
         self.note_interrupt();
-        let thread = world::current().id;
+        let thread = world::current_id();
         let occupied = TASKS.with_borrow(|tasks| tasks.iter().any(|task| task.thread == thread));
         // A task that is run inline or by its caller returns at once.
         if thread.is_some() && !occupied {

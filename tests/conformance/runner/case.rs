@@ -8,14 +8,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::observation::Observation;
-use crate::step::{Action, Call, Step, WrittenStep};
+use super::names::Names;
+use super::observation::Observation;
+use super::step::{Action, Step, WrittenStep};
 
-const VERSION: u64 = 1;
+/// Each version only adds to the one before it.
+const LATEST_VERSION: u64 = 2;
+const LAST_GUARANTEE: u32 = 16;
 
 pub struct Case {
     pub pool: Settings,
     pub steps: Vec<Step>,
+    pub tasks: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +60,14 @@ pub enum Hook {
     Terminated,
 }
 
+/// What a port may leave out.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Part {
+    Scopes,
+    Groups,
+}
+
 #[derive(Deserialize)]
 struct Versioned {
     version: u64,
@@ -69,6 +81,9 @@ struct WrittenCase {
     about: String,
     #[serde(default)]
     guarantees: Vec<String>,
+    /// This pool has every optional part.
+    #[serde(default, rename = "needs")]
+    _needs: Vec<Part>,
     difference: Option<Difference>,
     pool: Settings,
     steps: Vec<WrittenStep>,
@@ -94,8 +109,8 @@ impl Case {
         // First, so that a later format is refused for its version and not for its new fields.
         let Versioned { version } = from_json(text)?;
         ensure(
-            version == VERSION,
-            format!("version: found {version}, but this runner reads {VERSION}"),
+            (1..=LATEST_VERSION).contains(&version),
+            format!("version: found {version}, but this runner reads 1 to {LATEST_VERSION}"),
         )?;
         let case: WrittenCase = from_json(text)?;
         case.check_header()?;
@@ -112,7 +127,9 @@ impl Case {
             steps.push(checked.map_err(|fault| format!("steps[{index}].{fault}"))?);
         }
         ensure(
-            steps.iter().any(|step| step.expect.is_some()),
+            steps
+                .iter()
+                .any(|step| step.expect.is_some() || is_race(step)),
             "steps: none has an `expect`",
         )?;
         ensure(
@@ -122,8 +139,17 @@ impl Case {
         Ok(Self {
             pool: case.pool,
             steps,
+            tasks: names.into_tasks(),
         })
     }
+
+    pub fn has_race(&self) -> bool {
+        self.steps.iter().any(is_race)
+    }
+}
+
+fn is_race(step: &Step) -> bool {
+    matches!(step.action, Action::Race(_))
 }
 
 impl WrittenCase {
@@ -138,77 +164,6 @@ impl WrittenCase {
         }
         ensure(self.pool.max > 0, "pool.max: must be at least 1")?;
         ensure(self.pool.core <= self.pool.max, "pool.core: is above max")
-    }
-}
-
-/// The tasks that the steps so far have introduced.
-#[derive(Default)]
-struct Names {
-    tasks: BTreeSet<String>,
-    /// Those with a handle that no `join` has used up.
-    handles: BTreeSet<String>,
-}
-
-impl Names {
-    fn check(&mut self, step: &Step) -> Result<(), String> {
-        if let Some(by) = &step.by {
-            self.known("by", by)?;
-        }
-        match &step.action {
-            Action::Call(Call::Execute(task)) => self.introduce(task)?,
-            Action::Call(Call::Submit(task)) => {
-                self.introduce(task)?;
-                self.handles.insert(task.clone());
-            }
-            Action::Call(
-                Call::Cancel(task) | Call::RunReturned(task) | Call::DropReturned(task),
-            ) => self.has_handle(task)?,
-            Action::Call(Call::Join(task)) => {
-                self.has_handle(task)?;
-                self.handles.remove(task);
-            }
-            Action::Release(task) | Action::Panic(task) => self.known("task", task)?,
-            _ => {}
-        }
-        for (part, observation) in [("expect", &step.expect), ("java", &step.java)] {
-            let Some(observation) = observation else {
-                continue;
-            };
-            ensure(
-                !observation.fields().is_empty(),
-                format!("{part}: states nothing"),
-            )?;
-            for (field, task) in observation.named_tasks() {
-                self.known(&format!("{part}.{field}"), task)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn introduce(&mut self, task: &str) -> Result<(), String> {
-        let plain = |c| matches!(c, 'a'..='z' | '0'..='9' | '_');
-        ensure(
-            !task.is_empty() && task.chars().all(plain),
-            format!("task: `{task}` is not made of a-z, 0-9 and _"),
-        )?;
-        ensure(
-            self.tasks.insert(task.into()),
-            format!("task: `{task}` is in use already"),
-        )
-    }
-
-    fn known(&self, field: &str, task: &str) -> Result<(), String> {
-        ensure(
-            self.tasks.contains(task),
-            format!("{field}: no step so far has introduced `{task}`"),
-        )
-    }
-
-    fn has_handle(&self, task: &str) -> Result<(), String> {
-        ensure(
-            self.handles.contains(task),
-            format!("task: `{task}` has no handle, which `submit` gives and `join` uses up"),
-        )
     }
 }
 
@@ -252,8 +207,8 @@ fn check_no_null(path: &str, json: &Value) -> Result<(), String> {
 
 fn check_guarantee(field: &str, name: &str) -> Result<(), String> {
     ensure(
-        (1..=12).any(|number| name == format!("G{number}")),
-        format!("{field}: `{name}` is not one of G1 to G12"),
+        (1..=LAST_GUARANTEE).any(|number| name == format!("G{number}")),
+        format!("{field}: `{name}` is not one of G1 to G{LAST_GUARANTEE}"),
     )
 }
 
@@ -264,6 +219,6 @@ fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     Ok(value)
 }
 
-fn ensure(holds: bool, fault: impl Into<String>) -> Result<(), String> {
+pub fn ensure(holds: bool, fault: impl Into<String>) -> Result<(), String> {
     if holds { Ok(()) } else { Err(fault.into()) }
 }

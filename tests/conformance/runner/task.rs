@@ -1,47 +1,65 @@
 //! A task that, once started, does what the steps order until one of them ends it.
 
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, ThreadId};
+use std::task::{Context, Poll, Waker};
 
 use threadwell::generic::{JoinHandle, interrupted};
-use threadwell::platform::Parker;
 use threadwell::{Job, JoinError, TaskId};
+use threadwell_manual::Manual;
+use threadwell_manual::world::{self, ThreadId};
 
-use crate::observation::{Resolution, Status};
-use crate::platform::Watched;
-use crate::world::{Bed, panic_as_ordered};
+use super::observation::{Resolution, Status};
+use super::step::Ending;
+
+/// The payload of a panic that the case orders.
+struct Ordered;
+
+/// Panics without a message on the terminal.
+pub fn panic_as_ordered() -> ! {
+    panic::resume_unwind(Box::new(Ordered))
+}
+
+/// Gives `None` for a panic that the case ordered, and lets any other go on.
+pub fn catch_ordered<R>(f: impl FnOnce() -> R) -> Option<R> {
+    match panic::catch_unwind(AssertUnwindSafe(f)) {
+        Ok(value) => Some(value),
+        Err(payload) if payload.is::<Ordered>() => None,
+        Err(payload) => panic::resume_unwind(payload),
+    }
+}
 
 pub enum Order {
-    Finish,
-    Panic,
+    End(Ending),
     LookForInterrupt,
     Call(Box<dyn FnOnce() + Send>),
 }
 
+/// All the threads are coroutines, so its lock must never be held across a call of the pool.
 #[derive(Default)]
-pub struct Task {
-    record: Mutex<Record>,
-    bed: Arc<Bed>,
-}
+pub struct Task(Mutex<Record>);
 
 #[derive(Default)]
 pub struct Record {
-    /// The thread that handed the task over, or runs it by hand.
-    caller: Option<ThreadId>,
+    /// The thread that handed the task over, or runs it by hand. `None` before its submission.
+    pub caller: Option<ThreadId>,
     /// What the submission gave, once it has returned.
     pub admission: Option<Status>,
     pub id: Option<TaskId>,
-    handle: Option<JoinHandle<(), Watched>>,
-    resolution: Option<Resolution>,
+    handle: Option<JoinHandle<(), Manual>>,
+    pub resolution: Option<Resolution>,
     pub returned: Option<Job>,
     pub saw_interrupt: bool,
+    /// Whether the case has done something that may drop or interrupt this task in particular.
+    pub targeted: bool,
     /// Whether the body has started and waits for an order.
-    held: bool,
+    pub held: bool,
     /// How far the body got, or that it was dropped unrun.
     pub progress: Option<Status>,
-    order: Option<Order>,
+    pub dropped_by: Option<ThreadId>,
+    pub orders: VecDeque<Order>,
 }
 
 /// The closure's hold on its task, which notes when the pool lets go of it unrun.
@@ -55,55 +73,60 @@ impl Body {
 
 impl Drop for Body {
     fn drop(&mut self) {
-        self.0.record().progress.get_or_insert(Status::Dropped);
+        let mut record = self.0.record();
+        if record.progress.is_none() {
+            record.progress = Some(Status::Dropped);
+            record.dropped_by = world::current_id();
+        }
     }
 }
 
 impl Record {
-    pub fn status(&self) -> Status {
-        match (self.admission, self.progress) {
+    /// `None` before its submission.
+    pub fn status(&self) -> Option<Status> {
+        self.caller?;
+        Some(match (self.admission, self.progress) {
             // The runner itself drops a task that comes back to it.
             (Some(back @ (Status::Refused | Status::Returned)), Some(Status::Dropped)) => back,
             (admission, progress) => progress.or(admission).unwrap_or(Status::Blocked),
-        }
+        })
     }
 }
 
 impl Task {
     pub fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap()
+        self.0.try_lock().expect("the record is not in use")
     }
 
     pub fn body(self: &Arc<Self>) -> impl FnOnce() + Send + use<> {
+        self.record().caller = world::current_id();
         let body = Body(self.clone());
         move || body.run()
     }
 
-    pub fn called_from_here(&self) {
-        self.record().caller = Some(thread::current().id());
-    }
-
     /// Tells whether the task was there to take the order.
-    pub fn order(&self, order: Order) -> bool {
+    pub fn order_if_held(&self, order: Order) -> bool {
         let mut record = self.record();
-        if !record.held {
-            return false;
+        if record.held {
+            record.orders.push_back(order);
         }
-        record.held = false;
-        record.order = Some(order);
-        self.bed.wake_by_ref();
-        true
+        record.held
     }
 
-    pub fn keep(&self, handle: JoinHandle<(), Watched>) {
+    /// Has the task end as soon as it can, even if it has yet to start.
+    pub fn end(&self, ending: Ending) {
+        self.record().orders.push_back(Order::End(ending));
+    }
+
+    pub fn keep(&self, handle: JoinHandle<(), Manual>) {
+        let id = handle.id();
         let mut record = self.record();
-        record.id = Some(handle.id());
+        record.id = Some(id);
         record.handle = Some(handle);
         record.resolution = Some(Resolution::Pending);
     }
 
-    /// Uses the handle outside the record's lock, which the task's body and its drop take too.
-    fn with_handle<R>(&self, f: impl FnOnce(&mut JoinHandle<(), Watched>) -> R) -> Option<R> {
+    fn with_handle<R>(&self, f: impl FnOnce(&mut JoinHandle<(), Manual>) -> R) -> Option<R> {
         let mut handle = self.record().handle.take()?;
         let result = f(&mut handle);
         self.record().handle = Some(handle);
@@ -111,10 +134,11 @@ impl Task {
     }
 
     pub fn cancel(&self) -> Option<bool> {
+        self.record().targeted = true;
         self.with_handle(|handle| handle.cancel())
     }
 
-    /// Gives `None` if the task never had a handle.
+    /// Gives `None` if the task has no handle.
     pub fn join(&self) -> Option<Resolution> {
         let handle = self.record().handle.take()?;
         if self.record().resolution == Some(Resolution::Pending) {
@@ -137,33 +161,38 @@ impl Task {
     }
 
     fn resolve(&self, joined: Result<(), JoinError>) {
-        self.record().resolution = Some(match joined {
+        let resolution = match joined {
             Ok(()) => Resolution::Value,
             Err(error) if error.is_cancelled() => Resolution::Cancelled,
             Err(_) => Resolution::Panicked,
-        });
+        };
+        self.record().resolution = Some(resolution);
+    }
+
+    fn look_for_interrupt(&self) {
+        let interrupted = interrupted::<Manual>();
+        self.record().saw_interrupt |= interrupted;
     }
 
     fn run(&self) {
-        let on_caller = self.record().caller == Some(thread::current().id());
+        let on_caller = self.record().caller == world::current_id();
         self.record().progress = Some(if on_caller {
             Status::RunningOnCaller
         } else {
             Status::Running
         });
+        self.look_for_interrupt();
         loop {
             self.record().held = true;
-            self.bed.park(None);
-            let order = self
-                .record()
-                .order
-                .take()
-                .expect("only an order wakes a task");
+            let order = world::wait_for(|| self.record().orders.pop_front());
+            self.record().held = false;
             match order {
-                Order::LookForInterrupt => self.record().saw_interrupt |= interrupted::<Watched>(),
+                Order::LookForInterrupt => self.look_for_interrupt(),
                 Order::Call(call) => call(),
-                Order::Finish => return self.record().progress = Some(Status::Finished),
-                Order::Panic => {
+                Order::End(Ending::Return) => {
+                    return self.record().progress = Some(Status::Finished);
+                }
+                Order::End(Ending::Panic) => {
                     self.record().progress = Some(Status::Panicked);
                     panic_as_ordered();
                 }

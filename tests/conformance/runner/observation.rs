@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::case::ensure;
+
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Observation {
@@ -27,10 +29,13 @@ pub struct Observation {
     pub tasks: BTreeMap<String, Status>,
     #[serde(default)]
     pub handles: BTreeMap<String, Resolution>,
+    /// What each call that `as` has named gave, or that it is blocked.
+    #[serde(default)]
+    pub calls: BTreeMap<String, Reply>,
 }
 
 /// What a step's call gave.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
 #[serde(
     untagged,
     expecting = "expected a known result word, a boolean, a count or a list of tasks"
@@ -42,7 +47,7 @@ pub enum Reply {
     Returned(Vec<String>),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum Word {
     Ok,
@@ -53,6 +58,7 @@ pub enum Word {
     Invalid,
     TimedOut,
     OwnWorker,
+    Interrupted,
     Value,
     Panicked,
     Cancelled,
@@ -117,6 +123,17 @@ impl Observation {
             }
         }
         fields
+    }
+
+    /// Says where `seen` differs from the fields that are stated here.
+    pub fn compare(&self, seen: &Self) -> Result<(), String> {
+        let seen = seen.fields();
+        let wrong = |(field, value): (String, Value)| {
+            let found = seen.get(&field).unwrap_or(&Value::Null);
+            (*found != value).then(|| format!("{field}: expected {value}, found {found}"))
+        };
+        let faults: Vec<_> = self.fields().into_iter().filter_map(wrong).collect();
+        ensure(faults.is_empty(), faults.join("; "))
     }
 
     /// Each task that is named, with the field that names it.
