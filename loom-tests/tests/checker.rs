@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+use std::task::Wake;
 
-use threadwell::platform::{Platform, Word as _};
+use threadwell::platform::{Parker, Platform, Word as _};
 use threadwell_loom_tests::*;
 
 type Word = <Checker as Platform>::Word;
@@ -275,4 +276,121 @@ fn failure_replays_as_its_report_says() {
     let again = run(rest.split(closing).next());
     assert!(again.contains("Execution 1 failed"), "{again}");
     assert!(again.contains("! RefusedSpawn"), "{again}");
+}
+
+#[test]
+fn thread_that_nobody_joins_has_not_ended() {
+    let report = failure(bounded(), || {
+        let pool = warm(sized(1, 1), 1);
+        race(|| pool.shutdown());
+        assert_workers_ended();
+    });
+    assert!(report.starts_with("thread 1 still runs"), "{report}");
+}
+
+#[test]
+fn late_wake_up_reaches_the_threads_next_wait() {
+    Model::new().timed_waits(TimedWaits::Patient).check(|| {
+        Checker::parker().wake();
+        Checker::parker().park(None);
+    });
+}
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// Starts a thread as the pool would, which notes the time after it has parked for `timeout`.
+fn start_timer(timeout: Duration) {
+    let main = move || {
+        <Checker as Platform>::Parker::default().park(Some(timeout));
+        note(Checker::now());
+    };
+    drop(Checker::spawn(&Default::default(), Box::new(main)).unwrap());
+}
+
+fn times_noted() -> Vec<Duration> {
+    timeline().notes().copied().collect()
+}
+
+#[test]
+fn timer_can_move_the_clock_between_any_two_readings() {
+    let seen = outcomes(Model::new().preemptions(None), || {
+        start_timer(HOUR);
+        [Checker::now(), Checker::now()].map(|now| now == HOUR)
+    });
+    assert_eq!(seen, [[false, false], [false, true], [true, true]]);
+}
+
+#[test]
+fn waits_run_out_at_rest_in_the_order_of_their_deadlines() {
+    Model::new().timed_waits(TimedWaits::AtRest).check(|| {
+        [3, 1]
+            .map(|hours| HOUR * hours)
+            .into_iter()
+            .for_each(start_timer);
+        settle();
+        assert_eq!(times_noted(), []);
+        spawn(|| sleep(HOUR * 2).unwrap()).join();
+        assert_eq!((times_noted(), Checker::now()), (vec![HOUR], HOUR * 2));
+        sleep(HOUR).unwrap();
+        assert_eq!(times_noted(), [HOUR, HOUR * 3]);
+    });
+}
+
+#[test]
+fn wait_that_is_ended_does_not_run_out_at_rest() {
+    bounded().timed_waits(TimedWaits::AtRest).check(|| {
+        let pool = warm(sized(1, 1), 1);
+        race(|| assert!(pool.submit(|| ()).unwrap().wait_timeout(HOUR)));
+        sleep(HOUR * 2).unwrap();
+        let ran_out = |event: &&Event| matches!(event.what, What::WaitRanOut);
+        assert_eq!(timeline().events().iter().filter(ran_out).count(), 1);
+    });
+}
+
+#[test]
+fn timer_of_the_scene_fires_in_the_race() {
+    let seen = outcomes(Model::new().staged(), || {
+        start_timer(HOUR);
+        settle();
+        (Checker::now(), race(Checker::now), Checker::now())
+    });
+    let zero = Duration::ZERO;
+    assert_eq!(seen, [(zero, zero, HOUR), (zero, HOUR, HOUR)]);
+}
+
+#[test]
+fn locks_taken_in_both_orders_fail_without_a_deadlock() {
+    use threadwell::platform::Lock;
+
+    let report = failure(Model::new(), || {
+        let locks = [(); 3].map(<Checker as Platform>::Lock::<()>::new);
+        for outer in 0..3 {
+            assert_eq!(locks_held(), 0);
+            let _guards = [outer, (outer + 1) % 3].map(|lock| locks[lock].lock());
+            assert_eq!(locks_held(), 2);
+        }
+    });
+    assert!(report.starts_with("lock order"), "{report}");
+}
+
+#[test]
+fn spawn_hook_can_refuse_a_thread() {
+    Model::new().check(|| {
+        let pool = sized(1, 1).before_spawn(|| Err("not now".into()));
+        assert_eq!(pool.build().unwrap().prestart(), 0);
+    });
+}
+
+#[test]
+fn no_fault_strikes_a_steady_parker() {
+    let model = Model::new().faults(Fault::SpuriousWakeup, 1);
+    let model = model.timed_waits(TimedWaits::AtRest);
+    let seen = outcomes(model, || {
+        [steady_parker(), Arc::default()].map(|parker| {
+            let began = Checker::now();
+            parker.park(Some(HOUR));
+            Checker::now() == began
+        })
+    });
+    assert_eq!(seen, [[false, false], [false, true]]);
 }

@@ -14,7 +14,8 @@ pub trait Backend: Sized + Send + Sync + 'static {
     type Bed: Bed;
     type Thread: Send;
 
-    fn spawn(main: Box<dyn FnOnce() + Send>) -> Self::Thread;
+    /// Gives the thread at least `stack_size` bytes.
+    fn spawn(stack_size: usize, main: Box<dyn FnOnce() + Send>) -> Self::Thread;
 
     fn join(thread: Self::Thread);
 
@@ -29,6 +30,10 @@ pub trait Backend: Sized + Send + Sync + 'static {
 
     /// Turns the search for other schedules on or off.
     fn set_exploring(exploring: bool);
+
+    /// Has the last scheduling point race with all that those in `steps` race with. They neither
+    /// block nor have an effect.
+    fn as_one_step(steps: impl FnOnce());
 
     /// Runs all of `plan`'s executions, or just what `replay` names.
     fn explore(plan: &Plan, replay: Option<String>, body: Body);

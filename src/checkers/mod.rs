@@ -1,6 +1,8 @@
 //! The pool on the model checkers. All but [`backend::Backend`] is shared between them.
 
 mod backend;
+mod clock;
+mod lock;
 #[cfg(loom)]
 pub mod loom;
 mod model;
@@ -10,6 +12,7 @@ mod run;
 mod script;
 #[cfg(feature = "shuttle")]
 pub mod shuttle;
+mod spawner;
 mod stage;
 mod thread;
 mod timeline;
@@ -51,8 +54,8 @@ macro_rules! model_names_for {
             Thread::spawn($crate::checkers::thread::Role::Client, main)
         }
 
-        /// Waits until every worker, and every thread from [`spawn`], has ended or sleeps on one
-        /// of the platform's parkers. It is for the model's first thread.
+        /// Waits until every worker, and every thread from [`spawn`], has returned or sleeps on one
+        /// of the platform's parkers. No time passes. It is for the model's first thread.
         pub fn settle() {
             $crate::checkers::stage::settle::<$backend>();
         }
@@ -71,6 +74,18 @@ macro_rules! model_names_for {
         /// Adds `value` to the timeline, in this thread's column. It is no scheduling point.
         pub fn note(value: impl ::core::any::Any + ::core::fmt::Debug + Send + Sync) {
             $crate::checkers::run::record::<$backend>(What::Note(Note::new(value)));
+        }
+
+        /// How many of the pool's own locks this thread holds. It is no scheduling point.
+        pub fn locks_held() -> usize {
+            let thread = $crate::checkers::thread::column::<$backend>();
+            $crate::checkers::run::expect(|run| run.locks.held_by(thread).count())
+        }
+
+        /// A parker that no [`Fault`] strikes, for a model's own gates.
+        pub fn steady_parker() -> ::std::sync::Arc<<Checker as $crate::platform::Platform>::Parker>
+        {
+            ::std::sync::Arc::new($crate::checkers::parker::Parker::steady())
         }
 
         /// What has happened so far in this execution. It is no scheduling point.

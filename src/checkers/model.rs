@@ -14,12 +14,19 @@ pub type Body = Arc<dyn Fn() + Send + Sync>;
 
 type Judge<T> = Arc<dyn Fn(&Timeline) -> T + Send + Sync>;
 
-/// What becomes of a caller's wait with a finite time-out, such as `sleep` or `wait_timeout`.
+/// What becomes of a wait with a finite time-out, such as `sleep`, `wait_timeout` or a timer's.
+///
+/// One that runs out moves the clock, which all threads share, to its deadline. It takes no real
+/// time. An idle worker's wait is not among these: see [`Fault::KeepAliveExpiry`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum TimedWaits {
     /// It lasts only for as long as the schedule keeps its thread away, so it both succeeds and
-    /// runs out. This is the default.
+    /// runs out. This is the default. Outside the race of a staged model it is as `AtRest`.
     RunOut,
+    /// It runs out only when every thread is asleep, the earliest deadline first. Work then takes
+    /// no time, so a lost wake-up shows on the clock.
+    AtRest,
     /// It never runs out. One that nothing ends is a deadlock.
     Patient,
 }
@@ -126,7 +133,7 @@ impl<B: Backend> Model<B> {
         self
     }
 
-    /// What becomes of a caller's wait with a finite time-out.
+    /// What becomes of a wait with a finite time-out.
     pub fn timed_waits(mut self, timed_waits: TimedWaits) -> Self {
         self.0.timed_waits = timed_waits;
         self
@@ -181,7 +188,7 @@ impl<B: Backend> Model<B> {
         let body = Arc::new(move || {
             run::begin::<B>();
             run::or_fail(&body);
-            super::stage::rests();
+            super::stage::returns(0);
         });
         match Self::verdict(self.0, body) {
             Ok(report) => report,

@@ -5,30 +5,32 @@ use core::{convert::Infallible, fmt, marker::PhantomData, time::Duration};
 use std::panic::{self, AssertUnwindSafe};
 
 use super::backend::Backend;
-use super::parker::{Parker, Sleeper};
-use super::script::{self, Fault};
-use super::thread::{self, Role, Thread};
-use super::{run, timeline::What};
+use super::lock::Lock;
+use super::parker::Parker;
+use super::spawner::Spawner;
+use super::thread::{self, Thread};
+use super::{clock, run, timeline::What};
+use crate::error::ConfigError;
 use crate::platform::{Local, Panic, Platform, SpawnError, Step, ThreadMain};
 
 /// Runs the pool on a model checker's threads.
 pub struct Checked<B>(Infallible, PhantomData<B>);
 
 // SAFETY: both checkers have sequentially consistent words and exclusive locks, and
-// `catch_panic` is `catch_unwind`. Each thread has a clock of its own, on which no borrow relies.
+// `catch_panic` is `catch_unwind`. The clock never goes back, and no borrow relies on its pace.
 unsafe impl<B: Backend> Platform for Checked<B> {
     type Word = B::Word;
-    type Lock<T: Send> = B::Lock<T>;
+    type Lock<T: Send> = Lock<T, B>;
     type Parker = Parker<B>;
     type Thread = Thread<(), B>;
-    type Spawner = ();
+    type Spawner = Spawner;
 
-    fn spawn((): &(), main: ThreadMain) -> Result<Self::Thread, SpawnError> {
-        if script::strikes_here::<B>(Fault::RefusedSpawn) {
-            run::record::<B>(What::Fault(Fault::RefusedSpawn));
-            return Err("the model refused this thread".into());
-        }
-        Ok(Thread::spawn(Role::Worker, main))
+    fn check(spawner: &Spawner) -> Result<(), ConfigError> {
+        spawner.check()
+    }
+
+    fn spawn(spawner: &Spawner, main: ThreadMain) -> Result<Self::Thread, SpawnError> {
+        spawner.spawn(main)
     }
 
     fn join(thread: Self::Thread) {
@@ -41,7 +43,7 @@ unsafe impl<B: Backend> Platform for Checked<B> {
     }
 
     fn now() -> Duration {
-        thread::with_context::<B, _>(|context| context.clock.get())
+        clock::now::<B>()
     }
 
     fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
@@ -60,11 +62,15 @@ unsafe impl<B: Backend> Platform for Checked<B> {
         thread::with_context(|context| f(&context.local))
     }
 
+    /// One for each thread, as on std, so that a late wake-up reaches that thread's next wait.
     fn parker() -> Arc<Self::Parker> {
-        Arc::new(Parker::new(Sleeper::Caller))
+        thread::with_context(|context| context.parker.get_or_init(Arc::default).clone())
     }
 
     fn record(step: Step) {
+        if let Step::Idle(_) = step {
+            thread::with_context::<B, _>(|context| context.idle.set(true));
+        }
         run::record::<B>(What::Step(step));
     }
 }

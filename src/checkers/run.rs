@@ -3,16 +3,18 @@
 //! The checker does not see this state, so using it adds no scheduling point. Under a checker's
 //! own entry point there is none: the pool then runs with no faults and no timeline.
 
-use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
+use alloc::{collections::BTreeSet, format, rc::Rc, string::String, vec::Vec};
 use core::{cell::RefCell, mem};
 use std::panic::{self, AssertUnwindSafe};
 use std::{sync::mpsc, thread};
 
 use super::backend::Backend;
+use super::clock;
+use super::lock::Locks;
 use super::model::{Plan, Report};
 use super::script::{Choices, Script};
 use super::stage::Stage;
-use super::thread::with_context;
+use super::thread::column;
 use super::timeline::{Event, Timeline, What};
 use crate::error::panic_message;
 use crate::platform::Panic;
@@ -23,7 +25,7 @@ pub(super) const REPLAY: &str = "THREADWELL_REPLAY";
 pub(super) type Verdict = Result<Report, String>;
 
 pub(super) struct Run {
-    pub(super) plan: Plan,
+    pub(super) plan: Rc<Plan>,
     pub(super) report: Report,
     /// Which of the plan's goals some execution has reached.
     pub(super) reached: BTreeSet<usize>,
@@ -37,6 +39,8 @@ pub(super) struct Run {
     // The rest belongs to one execution.
     pub(super) timeline: Timeline,
     pub(super) stage: Stage,
+    pub(super) clock: Option<clock::Probe>,
+    pub(super) locks: Locks,
     pub(super) choices: Choices,
     /// Where in the timeline a panic began that is still unwinding.
     unwinding_from: Option<usize>,
@@ -51,7 +55,7 @@ thread_local! {
 pub(super) fn install(plan: Plan, verdict: mpsc::Sender<Verdict>) {
     RUN.set(Some(Run {
         stage: Stage::new(&plan),
-        plan,
+        plan: Rc::new(plan),
         report: Report::default(),
         reached: BTreeSet::new(),
         script: Script::new(),
@@ -59,6 +63,8 @@ pub(super) fn install(plan: Plan, verdict: mpsc::Sender<Verdict>) {
         replay: String::new(),
         verdict,
         timeline: Timeline::default(),
+        clock: None,
+        locks: Locks::default(),
         choices: Choices::default(),
         unwinding_from: None,
     }));
@@ -74,7 +80,10 @@ pub(super) fn expect<R>(f: impl FnOnce(&mut Run) -> R) -> R {
 }
 
 pub(super) fn record<B: Backend>(what: What) {
-    let thread = with_context::<B, _>(|context| context.identity().column);
+    record_on(column::<B>(), what);
+}
+
+pub(super) fn record_on(thread: usize, what: What) {
     with(|run| {
         let events = &mut run.timeline.events;
         run.unwinding_from =
@@ -85,12 +94,17 @@ pub(super) fn record<B: Backend>(what: What) {
 
 /// Starts an execution, on its first thread.
 pub(super) fn begin<B: Backend>() {
-    expect(|run| run.report.executions += 1);
-    with_context::<B, _>(|context| context.identity().column);
+    let clock = clock::start::<B>();
+    expect(|run| {
+        run.report.executions += 1;
+        run.clock = Some(clock);
+    });
+    column::<B>();
 }
 
 /// Judges the execution before, if any, once all its threads have ended.
 pub(super) fn finish() {
+    expect(|run| run.timeline.end_unjoined());
     let (plan, timeline) = expect(|run| (run.plan.clone(), mem::take(&mut run.timeline)));
     let judged = panic::catch_unwind(AssertUnwindSafe(|| plan.judge(&timeline)));
     let reached = judged.unwrap_or_else(|panic| {
@@ -100,6 +114,7 @@ pub(super) fn finish() {
     expect(|run| {
         run.reached.extend(reached);
         run.stage = Stage::new(&run.plan);
+        run.locks = Locks::default();
         let answers = mem::take(&mut run.choices).answers;
         if run.script.iter().all(|yes| answers.contains_key(yes)) {
             let declined = answers.into_iter().filter(|(_, yes)| !yes);
@@ -133,7 +148,7 @@ fn fail(panic: Panic) -> ! {
 
 /// Reports the failure and leaves the execution as it stands, for good. Unwinding its threads
 /// would run the pool's destructors on a checker that has given up, and abort the process.
-fn abandon(cause: &str) -> ! {
+pub(super) fn abandon(cause: &str) -> ! {
     expect(|run| {
         // What follows is only the panic's own tidying up.
         let end = run.unwinding_from.unwrap_or(usize::MAX);

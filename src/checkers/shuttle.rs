@@ -22,6 +22,7 @@ use private::{Shuttle, ShuttleBed, ShuttleLock, ShuttleWord};
 
 super::model_names_for!(Shuttle);
 
+const STACK_SIZE: usize = 2 << 20;
 /// PCT at depth `d` aims at faults that need `d` things to happen in a certain order.
 const PCT_DEPTHS: [usize; 3] = [2, 3, 5];
 
@@ -48,8 +49,9 @@ impl Backend for Shuttle {
     type Bed = ShuttleBed;
     type Thread = thread::JoinHandle<()>;
 
-    fn spawn(main: Box<dyn FnOnce() + Send>) -> Self::Thread {
-        thread::spawn(main)
+    fn spawn(stack_size: usize, main: Box<dyn FnOnce() + Send>) -> Self::Thread {
+        let builder = thread::Builder::new().stack_size(stack_size.max(STACK_SIZE));
+        builder.spawn(main).expect("shuttle refuses no thread")
     }
 
     fn join(thread: Self::Thread) {
@@ -72,13 +74,19 @@ impl Backend for Shuttle {
     /// Sampling the scene's schedules too costs nothing.
     fn set_exploring(_: bool) {}
 
+    /// Only loom needs to be told which steps depend on each other.
+    fn as_one_step(_: impl FnOnce()) {}
+
     fn explore(plan: &Plan, replay: Option<String>, body: Body) {
         if let Some(schedule) = replay {
             return sample("replay", ReplayScheduler::new_from_encoded(&schedule), body);
         }
         let (seed, each) = (plan.seed, plan.schedules / (PCT_DEPTHS.len() + 1));
         for depth in PCT_DEPTHS {
-            let scheduler = PctScheduler::new_from_seed(seed, depth, each);
+            let scheduler = Pct(
+                PctScheduler::new_from_seed(seed, depth, each),
+                Choice::NotRun,
+            );
             let name = format!("PCT at depth {depth}, seed {seed}");
             sample(&name, scheduler, body.clone());
         }
@@ -99,6 +107,38 @@ fn sample(name: &str, scheduler: impl Scheduler + 'static, body: Body) {
         has_run: false,
     };
     Runner::new(judged, Config::new()).run(move || body());
+}
+
+/// PCT panics if its first execution never has two threads ready. This one ends instead, and
+/// leaves such a model to the random scheduler.
+struct Pct(PctScheduler, Choice);
+
+enum Choice {
+    NotRun,
+    NoneYet,
+    Made,
+}
+
+impl Scheduler for Pct {
+    fn new_execution(&mut self) -> Option<Schedule> {
+        match self.1 {
+            Choice::NotRun => self.1 = Choice::NoneYet,
+            Choice::NoneYet => return None,
+            Choice::Made => {}
+        }
+        self.0.new_execution()
+    }
+
+    fn next_task(&mut self, ready: &[&Task], last: Option<TaskId>, yields: bool) -> Option<TaskId> {
+        if ready.len() > 1 {
+            self.1 = Choice::Made;
+        }
+        self.0.next_task(ready, last, yields)
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        self.0.next_u64()
+    }
 }
 
 /// Has each execution judged before the next begins, while shuttle still knows its schedule.

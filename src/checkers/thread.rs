@@ -2,10 +2,11 @@
 
 use alloc::{boxed::Box, format, string::String, sync::Arc};
 use core::cell::{Cell, OnceCell};
-use core::{fmt, mem, time::Duration};
+use core::{fmt, mem};
 use std::sync::Mutex;
 
 use super::backend::Backend;
+use super::parker::Parker;
 use super::platform::Checked;
 use super::script::Fault;
 use super::{run, stage, timeline::What};
@@ -23,8 +24,9 @@ pub(super) struct Identity {
 /// One model thread's own state.
 pub struct Context<B: Backend> {
     pub(super) local: Local<Checked<B>>,
-    /// Only this thread's own time-outs move it, so the checker misses no race on it.
-    pub(super) clock: Cell<Duration>,
+    pub(super) parker: OnceCell<Arc<Parker<B>>>,
+    /// Whether it has taken `Step::Idle` and has yet to park for that.
+    pub(super) idle: Cell<bool>,
     pub(super) timeouts: Cell<u32>,
     /// How often each fault could have struck this thread.
     pub(super) chances: [Cell<u32>; Fault::COUNT],
@@ -36,7 +38,8 @@ impl<B: Backend> Context<B> {
     pub(super) fn new() -> Self {
         Self {
             local: Local::new(),
-            clock: Cell::default(),
+            parker: OnceCell::new(),
+            idle: Cell::default(),
             timeouts: Cell::default(),
             chances: Default::default(),
             children: Cell::default(),
@@ -79,9 +82,16 @@ pub(super) fn with_context<B: Backend, R>(f: impl FnOnce(&Context<B>) -> R) -> R
     B::with_context(&mut call).unwrap_or_else(|| call(&Context::new()))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// This thread's column in the timeline.
+pub(super) fn column<B: Backend>() -> usize {
+    with_context::<B, _>(|context| context.identity().column)
+}
+
 pub(super) enum Role {
-    Worker,
+    Pool {
+        name: Option<String>,
+        stack_size: usize,
+    },
     Client,
 }
 
@@ -101,40 +111,51 @@ impl<T> Slot<T> {
 
 /// A model's thread, which gives a `T`.
 pub struct Thread<T, B: Backend> {
+    column: usize,
     thread: Slot<B::Thread>,
     result: Slot<T>,
 }
 
 impl<T: Send + 'static, B: Backend> Thread<T, B> {
     pub(super) fn spawn(role: Role, main: impl FnOnce() -> T + Send + 'static) -> Self {
-        let (identity, now) = with_context::<B, _>(|parent| {
+        let identity = with_context::<B, _>(|parent| {
             let (path, child) = (&parent.identity().path, bump(&parent.children) - 1);
-            (enlist(|_| format!("{path}.{child}")), parent.clock.get())
+            enlist(|_| format!("{path}.{child}"))
         });
+        let column = identity.column;
         let ((thread, started), (result, returned)) = (Slot::pair(), Slot::pair());
         let main = Box::new(move || {
-            with_context::<B, _>(|context| {
-                context.identity.get_or_init(|| identity);
-                context.clock.set(now);
-            });
+            with_context::<B, _>(|context| _ = context.identity.get_or_init(|| identity));
             run::or_fail(|| drop(returned.replace(Some(main()))));
-            run::record::<B>(What::Ended);
-            stage::rests();
+            run::record::<B>(What::Returned);
+            stage::returns(column);
         });
-        let start: stage::Cue = Box::new(move || {
-            stage::woke();
-            started.replace(Some(B::spawn(main)));
-        });
+        let start = move |stack_size| {
+            stage::starts(column);
+            started.replace(Some(B::spawn(stack_size, main)));
+        };
         match role {
-            Role::Worker => stage::start_worker(start),
-            Role::Client => start(),
+            Role::Pool { name, stack_size } => {
+                run::with(|run| run.timeline.names[column] = name);
+                stage::start_worker(Box::new(move || start(stack_size)));
+            }
+            Role::Client => start(0),
         }
-        Self { thread, result }
+        Self {
+            column,
+            thread,
+            result,
+        }
     }
 
     /// Waits for the thread's value. A panic in the thread has already failed the model.
     pub fn join(self) -> T {
-        B::join(self.thread.replace(None).expect("the thread has started"));
+        let thread = self.thread.replace(None).expect("the thread has started");
+        stage::joins(column::<B>(), self.column);
+        B::join(thread);
+        // Nothing but a join can tell that a thread has ended. So the worst schedule is the one
+        // that holds it back until now, and every execution is that one.
+        run::record_on(self.column, What::Ended);
         self.result.replace(None).expect("the thread has returned")
     }
 }

@@ -41,7 +41,10 @@ pub enum What {
     WaitRanOut,
     /// The pool caught a panic on it.
     PanicCaught,
-    /// It has ended. Only workers and threads from `spawn` say so.
+    /// Its function returned. Only the pool's threads and those from `spawn` say so.
+    Returned,
+    /// It has ended. A thread that has returned lingers for as long as it can: until it is joined,
+    /// or the execution is over.
     Ended,
     /// It called `race`.
     RaceBegins,
@@ -57,6 +60,7 @@ impl What {
             Self::Chose(name, yes) => format!("? {name}: {yes}"),
             Self::Fault(fault) => format!("! {fault:?}"),
             Self::WaitRanOut | Self::PanicCaught => format!("! {self:?}"),
+            Self::Returned => "-- returns --".into(),
             Self::Ended => "-- ends --".into(),
             Self::RaceBegins => "-- race begins --".into(),
             Self::RaceEnds => "-- race ends --".into(),
@@ -77,13 +81,25 @@ pub struct Event {
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     pub(super) events: Vec<Event>,
-    columns: usize,
+    /// Each column's thread name, if it was given one.
+    pub(super) names: Vec<Option<String>>,
 }
 
 impl Timeline {
     pub(super) fn add_column(&mut self) -> usize {
-        self.columns += 1;
-        self.columns - 1
+        self.names.push(None);
+        self.names.len() - 1
+    }
+
+    /// Ends the threads that nobody joined.
+    pub(super) fn end_unjoined(&mut self) {
+        for thread in 0..self.names.len() {
+            let last = self.events.iter().rfind(|event| event.thread == thread);
+            if last.is_some_and(|event| matches!(event.what, What::Returned)) {
+                let what = What::Ended;
+                self.events.push(Event { thread, what });
+            }
+        }
     }
 
     /// All events.
@@ -108,6 +124,9 @@ impl Timeline {
     }
 
     fn title(&self, thread: usize) -> String {
+        if let Some(name) = &self.names[thread] {
+            return name.clone();
+        }
         let mut own = self.events.iter().filter(|event| event.thread == thread);
         let worker = own.find_map(|event| match event.what {
             What::Step(Step::Locked(worker)) => Some(worker.0),
@@ -123,7 +142,9 @@ impl Timeline {
 
 impl fmt::Display for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let titles: Vec<_> = (0..self.columns).map(|thread| self.title(thread)).collect();
+        let titles: Vec<_> = (0..self.names.len())
+            .map(|thread| self.title(thread))
+            .collect();
         let cell = |event: &Event| (event.thread, event.what.text());
         let cells: Vec<_> = self.events.iter().map(cell).collect();
         let mut widths: Vec<_> = titles.iter().map(String::len).collect();

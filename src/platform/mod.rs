@@ -6,9 +6,9 @@
 pub mod contract;
 mod foreign;
 mod step;
+mod word;
 
 use alloc::{boxed::Box, sync::Arc, task::Wake};
-use core::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use core::{any::Any, error::Error, ops::DerefMut, time::Duration};
 
 pub use crate::core::Local;
@@ -120,28 +120,6 @@ pub trait Word: Send + Sync {
     /// # Errors
     /// The value that the word held instead.
     fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32>;
-}
-
-impl Word for AtomicU32 {
-    fn new(value: u32) -> Self {
-        Self::new(value)
-    }
-
-    #[inline]
-    fn load(&self) -> u32 {
-        self.load(SeqCst)
-    }
-
-    #[inline]
-    fn store(&self, value: u32) {
-        self.store(value, SeqCst);
-    }
-
-    #[inline]
-    fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32> {
-        self.compare_exchange(current, new, SeqCst, SeqCst)
-            .map(drop)
-    }
 }
 
 /// A lock that is not reentrant and need not be fair. Nothing panics under it.

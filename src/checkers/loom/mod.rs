@@ -19,12 +19,11 @@ use super::run::{self, REPLAY, or_fail};
 use super::script::Script;
 use super::thread::Context;
 use private::Loom;
-use sync::{FUSING, LoomBed, LoomLock, blocking};
+use sync::{EXPLORING, FUSING, LoomBed, LoomLock, blocking};
 
 super::model_names_for!(Loom);
 
-/// In words: 256 KiB.
-const STACK_SIZE: usize = 1 << 15;
+const STACK_SIZE: usize = 256 << 10;
 /// An execution with more scheduling points than this fails, as one that spins.
 const MAX_BRANCHES: usize = 20_000;
 
@@ -39,8 +38,10 @@ impl Backend for Loom {
     type Bed = LoomBed;
     type Thread = thread::JoinHandle<()>;
 
-    fn spawn(main: Box<dyn FnOnce() + Send>) -> Self::Thread {
-        let builder = thread::Builder::new().stack_size(STACK_SIZE);
+    fn spawn(stack_size: usize, main: Box<dyn FnOnce() + Send>) -> Self::Thread {
+        // Loom counts words, and fills a stack of an odd number to measure its use.
+        let words = stack_size.max(STACK_SIZE).div_ceil(size_of::<usize>());
+        let builder = thread::Builder::new().stack_size(words.next_multiple_of(2));
         let spawned = catch_unwind(AssertUnwindSafe(|| builder.spawn(main)));
         let limit = "loom allows four threads besides the first, counting those that have ended";
         or_fail(|| spawned.ok().and_then(Result::ok).expect(limit))
@@ -56,6 +57,10 @@ impl Backend for Loom {
 
     fn with_context<R>(f: impl FnOnce(&Context<Self>) -> R) -> Option<R> {
         ::loom::thread_local!(static CONTEXT: Context<Loom> = Context::new());
+        if std::thread::panicking() {
+            // Loom unwinds the threads of a failed execution, and panics if they then call it.
+            or_fail(|| _ = CONTEXT.try_with(|_| ()));
+        }
         CONTEXT.try_with(f).ok()
     }
 
@@ -64,11 +69,22 @@ impl Backend for Loom {
     }
 
     fn set_exploring(exploring: bool) {
+        EXPLORING.set(exploring);
         FUSING.set(exploring && run::expect(|run| run.plan.fuse_locks));
         if exploring {
             ::loom::explore();
         } else {
             ::loom::stop_exploring();
+        }
+    }
+
+    fn as_one_step(steps: impl FnOnce()) {
+        if EXPLORING.get() {
+            let fusing = FUSING.replace(false);
+            ::loom::stop_exploring();
+            steps();
+            ::loom::explore();
+            FUSING.set(fusing);
         }
     }
 
@@ -114,8 +130,10 @@ fn search(plan: &Plan, script: &Script, body: Body) -> BTreeSet<String> {
     builder.max_permutations = None;
     builder.checkpoint_file = None;
     let has_run = AtomicBool::new(false);
-    let fusing = plan.fuse_locks && plan.staging == Staging::Whole;
+    let exploring = plan.staging == Staging::Whole;
+    let fusing = plan.fuse_locks && exploring;
     builder.check(move || {
+        EXPLORING.set(exploring);
         FUSING.set(fusing);
         if has_run.swap(true, Relaxed) {
             run::finish();

@@ -12,6 +12,8 @@ use crate::checkers::run::or_fail;
 use crate::platform::{Lock, Word};
 
 thread_local! {
+    /// Whether loom tries other schedules at this point of the execution.
+    pub(super) static EXPLORING: Cell<bool> = const { Cell::new(false) };
     /// Whether loom is exploring, in a model that asked for `Model::fuse_locks`.
     pub(super) static FUSING: Cell<bool> = const { Cell::new(false) };
     /// Whether the last thing that the running thread did was to take a lock.
