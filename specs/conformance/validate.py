@@ -7,7 +7,7 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 
-def faults(validator, file):
+def faults(validator: Draft202012Validator, file: str) -> list[str]:
     try:
         case = json.loads(Path(file).read_bytes())
     except (OSError, ValueError) as error:

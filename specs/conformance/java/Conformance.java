@@ -8,8 +8,6 @@ import java.util.stream.Stream;
 
 /** The runner for the JDK's ThreadPoolExecutor. It expects cases that have passed the schema. */
 public final class Conformance {
-    static final int VERSION = 1;
-
     private static final String USAGE = """
             usage: Conformance replay CASES OUT         run the cases; write them to OUT, completed
                    Conformance random SEED COUNT OUT    write COUNT random cases, from SEED on""";

@@ -1,13 +1,15 @@
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The JDK's executor, set up from a case's `pool`. Only its hooks are overridden. */
+/** The JDK's executor, set up from a case's `pool`. What is overridden only watches. */
 final class Executor extends ThreadPoolExecutor {
     final AtomicInteger spawned = new AtomicInteger();
     final AtomicInteger panicked = new AtomicInteger();
@@ -28,7 +30,7 @@ final class Executor extends ThreadPoolExecutor {
             spawned.incrementAndGet();
             return world.new Member(body);
         });
-        // The JDK has neither `growth` nor a blocking policy, and keeps its defaults there.
+        // The JDK has no `growth`, priorities or wait for room, and keeps its defaults there.
         setRejectedExecutionHandler(switch (setting(pool, "when_full", "reject")) {
             case "caller_runs" -> new CallerRunsPolicy();
             case "discard" -> new DiscardPolicy();
@@ -59,6 +61,13 @@ final class Executor extends ThreadPoolExecutor {
     private void hook(String name, AtomicInteger calls) {
         calls.incrementAndGet();
         if (name.equals(panickingHook)) throw new Panic();
+    }
+
+    @Override
+    protected <T> RunnableFuture<T> newTaskFor(Callable<T> body) {
+        RunnableFuture<T> future = super.newTaskFor(body);
+        ((Task) body).future = future;
+        return future;
     }
 
     @Override

@@ -35,7 +35,7 @@ final class RandomCase {
         walk.drain();
         walk.run.finish();
         JsonObject scenario = new JsonObject();
-        scenario.addProperty("version", Conformance.VERSION);
+        scenario.addProperty("version", 1);
         scenario.addProperty("about", "What the JDK did on the random walk of seed " + seed + ".");
         scenario.add("pool", walk.settings);
         scenario.add("steps", walk.steps);

@@ -49,7 +49,7 @@ final class Replay {
         step.add("expect", nest(complete));
     }
 
-    /** Gives each entry of `tasks` and `handles` a key of its own, such as `tasks.a`. */
+    /** Gives each entry of `tasks`, `handles` and `calls` a key of its own, such as `tasks.a`. */
     private static Map<String, JsonElement> flatten(JsonObject observation) {
         Map<String, JsonElement> flat = new LinkedHashMap<>();
         if (observation == null) return flat;

@@ -4,9 +4,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
@@ -15,13 +13,14 @@ final class Run {
     private static final Gson GSON = new Gson();
 
     private final World world = new World();
-    private final Map<String, Task> tasks = new TreeMap<>();
+    private final Map<String, Task> tasks = new ConcurrentSkipListMap<>();
+    private final Map<String, AtomicReference<Object>> named = new TreeMap<>();
+    private final Calls calls;
     final Executor pool;
-    /** The JDK does not tell its two shutdown states apart in public. */
-    private volatile boolean stopped;
 
     Run(JsonObject settings) {
         pool = new Executor(world, settings);
+        calls = new Calls(world, pool, tasks);
     }
 
     JsonObject step(JsonObject step) throws InterruptedException {
@@ -30,6 +29,10 @@ final class Run {
             tasks.put(step.get("task").getAsString(), new Task(world));
         }
         Task task = step.has("task") ? tasks.get(step.get("task").getAsString()) : null;
+        if (step.has("body")) {
+            if (step.get("body").getAsString().equals("panic")) task.panic();
+            else task.release();
+        }
         AtomicReference<Object> result = new AtomicReference<>("ok");
         switch (action) {
             case "advance" -> world.advance(step.get("ms").getAsLong());
@@ -39,7 +42,8 @@ final class Run {
             case "panic" -> tell(task, Task::panic, result);
             default -> {
                 result.set("blocked");
-                Runnable call = () -> result.set(resultOf(() -> call(action, step, task)));
+                if (step.has("as")) named.put(step.get("as").getAsString(), result);
+                Runnable call = () -> result.set(calls.resultOf(step, task));
                 if (step.has("by")) {
                     tell(tasks.get(step.get("by").getAsString()), by -> by.order(call), result);
                 } else {
@@ -64,89 +68,17 @@ final class Run {
         return !held.isEmpty();
     }
 
-    private static Object resultOf(Callable<Object> call) {
-        try {
-            return call.call();
-        } catch (IllegalArgumentException refused) {
-            return "invalid";
-        } catch (Panic | StackOverflowError | InterruptedException thrown) {
-            return "panicked";
-        } catch (Exception unexpected) {
-            return unexpected.toString();
-        }
-    }
-
-    private Object call(String action, JsonObject step, Task task) throws Exception {
-        switch (action) {
-            case "execute": return admit(task, () -> pool.execute(task));
-            case "submit": return admit(task, () -> task.handle = pool.submit(task));
-            case "cancel": return task.handle.cancel(true);
-            case "join":
-                World.Member self = World.current();
-                return world.waitIn(task::join, () -> !task.handle.isDone() && !self.disturbed);
-            case "prestart": return pool.prestartAllCoreThreads();
-            case "shutdown_now": return shutdownNow();
-            case "await_termination":
-                return pool.awaitTermination(0, TimeUnit.SECONDS) ? "ok" : "timed_out";
-            case "set_queue_capacity": return "unsupported";
-            case "resize":
-                pool.resize(step.get("core").getAsInt(), step.get("max").getAsInt());
-                return "ok";
-            case "set_keep_alive":
-                pool.setKeepAliveTime(step.get("ms").getAsLong(), TimeUnit.MILLISECONDS);
-                return "ok";
-            case "set_core_timeout":
-                pool.allowCoreThreadTimeOut(step.get("allow").getAsBoolean());
-                return "ok";
-            case "shutdown":
-                pool.shutdown();
-                return "ok";
-            case "run_returned":
-                task.caller = Thread.currentThread();
-                task.entry().run();
-                return "ok";
-            case "drop_returned":
-                task.admission = "dropped";
-                return "ok";
-            default: throw new UnsupportedOperationException(action);
-        }
-    }
-
-    private String admit(Task task, Runnable submission) {
-        task.caller = Thread.currentThread();
-        String admission = "refused";
-        try {
-            submission.run();
-            admission = "waiting";
-            return "ok";
-        } catch (RejectedExecutionException refused) {
-            return pool.isShutdown() ? "shut_down" : "full";
-        } finally {
-            task.admission = admission;
-        }
-    }
-
-    private List<String> shutdownNow() {
-        stopped = true;
-        return pool.shutdownNow().stream().map(entry -> {
-            var named = tasks.entrySet().stream()
-                    .filter(candidate -> candidate.getValue().entry() == entry)
-                    .findAny().orElseThrow();
-            named.getValue().admission = "returned";
-            return named.getKey();
-        }).toList();
-    }
-
     /** Accepted, never started, and no longer in the executor's hands. */
     private boolean discarded(Task task) {
         return task.progress == null
                 && task.admission.equals("waiting")
                 && !cancelled(task)
+                && !task.takenByStop
                 && !pool.getQueue().contains(task.entry());
     }
 
     private static boolean cancelled(Task task) {
-        return task.handle != null && task.handle.isCancelled();
+        return task.future != null && task.future.isCancelled();
     }
 
     private String status(Task task) {
@@ -158,14 +90,14 @@ final class Run {
     private JsonObject observe(Object result) throws InterruptedException {
         Map<String, String> statuses = new TreeMap<>();
         Map<String, String> handles = new TreeMap<>();
-        for (var named : tasks.entrySet()) {
-            Task task = named.getValue();
-            statuses.put(named.getKey(), status(task));
+        for (var entry : tasks.entrySet()) {
+            Task task = entry.getValue();
+            statuses.put(entry.getKey(), status(task));
             if (task.handle != null) {
-                handles.put(named.getKey(), task.handle.isDone() ? task.join() : "pending");
+                handles.put(entry.getKey(), task.handle.isDone() ? task.join() : "pending");
             }
         }
-        String closing = stopped ? "stop" : "shutdown";
+        String closing = calls.stopped ? "stop" : "shutdown";
         Map<String, Object> seen = new LinkedHashMap<>();
         seen.put("result", result);
         seen.put("state", pool.isTerminated() ? "terminated" : pool.isShutdown() ? closing : "running");
@@ -184,6 +116,9 @@ final class Run {
         seen.put("interrupted", tasks.keySet().stream().filter(name -> tasks.get(name).sawInterrupt).toList());
         seen.put("tasks", statuses);
         seen.put("handles", handles);
+        Map<String, Object> results = new TreeMap<>();
+        named.forEach((name, call) -> results.put(name, call.get()));
+        if (!results.isEmpty()) seen.put("calls", results);
         return GSON.toJsonTree(seen).getAsJsonObject();
     }
 
@@ -191,7 +126,7 @@ final class Run {
     void finish() throws InterruptedException {
         world.new Member(pool::shutdownNow).start();
         world.awaitRest();
-        tasks.values().stream().filter(task -> task.handle != null).forEach(task -> task.handle.cancel(false));
+        tasks.values().stream().filter(task -> task.future != null).forEach(task -> task.future.cancel(false));
         do {
             world.awaitRest();
         } while (tellAllHeld(Task::release));

@@ -1,4 +1,5 @@
 import java.util.Queue;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
@@ -6,7 +7,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 
 /** A task that, once started, does what the steps order until one of them ends it. */
-final class Task implements Runnable {
+final class Task implements Runnable, Callable<Object> {
     private final World world;
     private final Queue<Runnable> orders = new ConcurrentLinkedQueue<>();
     private final Semaphore bell = new Semaphore(0);
@@ -18,10 +19,13 @@ final class Task implements Runnable {
     /** How far the body got; null until it starts. */
     volatile String progress;
     volatile boolean sawInterrupt;
+    volatile boolean takenByStop;
     /** Whether it has started and waits for an order. */
     volatile boolean held;
     /** What submit() gave, or null. */
     volatile Future<?> handle;
+    /** The future that the executor made for it, if any: for submit() or for invokeAll(). */
+    volatile Future<?> future;
 
     Task(World world) {
         this.world = world;
@@ -29,7 +33,7 @@ final class Task implements Runnable {
 
     /** The object that stands for this task in the executor's queue. */
     Runnable entry() {
-        return handle == null ? this : (Runnable) handle;
+        return future == null ? this : (Runnable) future;
     }
 
     void order(Runnable order) {
@@ -63,6 +67,12 @@ final class Task implements Runnable {
             held = false;
             orders.remove().run();
         }
+    }
+
+    @Override
+    public Object call() {
+        run();
+        return null;
     }
 
     /** Waits for the handle and names its outcome. */

@@ -1,5 +1,6 @@
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -81,11 +82,16 @@ final class World {
         current().unanswered = null;
     }
 
-    /** Makes a blocking call, which cannot return while `unanswered` holds. */
-    <T> T waitIn(Callable<T> call, BooleanSupplier unanswered) throws Exception {
-        beginWait(NEVER, unanswered);
+    /** Makes a call that blocks while `unanswered` holds. False if `timeoutMs` ran out first. */
+    boolean waitFor(long timeoutMs, Callable<?> call, BooleanSupplier unanswered) throws Exception {
+        Member self = current();
+        beginWait(timeoutMs, () -> unanswered.getAsBoolean() && !self.disturbed);
         try {
-            return call.call();
+            call.call();
+            return true;
+        } catch (InterruptedException interrupt) {
+            if (self.timedOut) return false;
+            throw interrupt;
         } finally {
             endWait();
         }
@@ -105,7 +111,7 @@ final class World {
     private static boolean rests(Member thread) {
         return thread.unanswered != null
                 && thread.unanswered.getAsBoolean()
-                && thread.getState() == Thread.State.WAITING;
+                && EnumSet.of(Thread.State.WAITING, Thread.State.TIMED_WAITING).contains(thread.getState());
     }
 
     /** Ends each timed wait that falls due, earliest first, and lets the pool rest after each. */

@@ -19,11 +19,8 @@ impl Names {
     }
 
     pub fn check(&mut self, step: &Step) -> Result<(), String> {
-        self.check_caller(step.by.as_deref())?;
+        self.check_caller(&step.by, &step.name)?;
         self.check_action(&step.action)?;
-        if let Some(name) = &step.name {
-            introduce(&mut self.calls, "as", name)?;
-        }
         for (part, observation) in [("expect", &step.expect), ("java", &step.java)] {
             let Some(observation) = observation else {
                 continue;
@@ -41,8 +38,9 @@ impl Names {
         Ok(())
     }
 
-    fn check_caller(&self, by: Option<&str>) -> Result<(), String> {
-        by.map_or(Ok(()), |by| self.known("by", by))
+    fn check_caller(&mut self, by: &Option<String>, name: &Option<String>) -> Result<(), String> {
+        by.iter().try_for_each(|by| self.known("by", by))?;
+        (name.iter()).try_for_each(|name| introduce(&mut self.calls, "as", name))
     }
 
     fn check_action(&mut self, action: &Action) -> Result<(), String> {
@@ -68,7 +66,8 @@ impl Names {
             Action::Race(threads) => {
                 for (index, thread) in threads.iter().enumerate() {
                     let within = |fault| format!("threads[{index}].{fault}");
-                    self.check_caller(thread.by.as_deref()).map_err(within)?;
+                    self.check_caller(&thread.by, &thread.name)
+                        .map_err(within)?;
                     for (index, step) in thread.steps.iter().enumerate() {
                         self.check_action(&step.action)
                             .map_err(|fault| within(format!("steps[{index}].{fault}")))?;

@@ -1,7 +1,7 @@
 //! Takes the steps of one case on the pool, and compares what is seen with what the case expects.
 
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::json;
 use threadwell_manual::world::{self, Lease, Rank};
@@ -9,7 +9,7 @@ use threadwell_manual::world::{self, Lease, Rank};
 use super::case::{Case, ensure};
 use super::observation::{Observation, Reply, Word};
 use super::step::{Action, Call, Ending, RacingStep, RacingThread, Step, millis};
-use super::subject::Subject;
+use super::subject::{Outcome, Subject};
 use super::task::Order;
 
 /// Runs the case with no preemption, and then under so many seeded schedules. It stops at the first
@@ -40,22 +40,28 @@ fn run_once(case: &Case, seed: Option<u64>) -> Result<(), String> {
     Ok(())
 }
 
-/// Empty until the call has returned.
-type Pending = Arc<OnceLock<Reply>>;
-
 impl Subject {
     fn step(self: &Arc<Self>, step: &Step) -> Observation {
-        let mut calls = Vec::new();
+        let mut outcome = Outcome::new(Word::Ok);
+        let mut must_return = Vec::new();
         match &step.action {
             Action::Advance(by) => world::advance(*by),
             Action::End(name, ending) => {
                 if !self.tasks[name].order_if_held(Order::End(*ending)) {
-                    calls.push(Arc::new(Reply::from(Word::NotHeld).into()));
+                    outcome.set(Word::NotHeld.into());
                 }
             }
-            Action::Call(call) => calls.push(self.start_call(call, step)),
+            Action::Call(call) => {
+                let call = call.clone();
+                outcome = self.start(&step.by, &step.name, move |this, by| {
+                    this.judged_call(&call, by)
+                });
+            }
             Action::Race(threads) => {
-                calls.extend(threads.iter().enumerate().map(|it| self.race(it)))
+                for (place, thread) in threads.iter().enumerate() {
+                    let outcome = self.start_racing(place, thread);
+                    must_return.extend(thread.name.is_none().then_some((place, outcome)));
+                }
             }
             action => drop(self.act(action, None)),
         }
@@ -64,55 +70,40 @@ impl Subject {
             task.order_if_held(Order::LookForInterrupt);
         }
         world::settle();
-
-        let result = |call: &Pending| call.get().cloned().unwrap_or(Word::Blocked.into());
-        let ok = Reply::from(Word::Ok);
-        if let Action::Race(_) = step.action {
-            for (index, result) in calls.iter().map(result).enumerate() {
-                let fault = format!("threads[{index}] is {}", json!(result));
-                self.report(ensure(result == ok, fault));
-            }
+        for (place, outcome) in must_return {
+            let reply = outcome.get();
+            let fault = format!("threads[{place}] is {}", json!(reply));
+            self.report(ensure(reply == Word::Ok.into(), fault));
         }
-        self.observe(calls.first().map_or(ok, result))
+        self.observe(outcome.get())
     }
 
-    /// Has `work` done by the task of that name, or else by a new thread.
+    /// Has `work` done by the task `by`, or else by a new thread.
     fn start(
         self: &Arc<Self>,
-        by: Option<&str>,
+        by: &Option<String>,
+        name: &Option<String>,
         work: impl FnOnce(&Self, Option<&str>) -> Reply + Send + 'static,
-    ) -> Pending {
-        let pending = Pending::default();
-        let (this, reply, caller) = (self.clone(), pending.clone(), by.map(String::from));
-        let work = move || drop(reply.set(work(&this, caller.as_deref())));
+    ) -> Outcome {
+        let outcome = Outcome::new(Word::Blocked);
+        let named = name.clone().map(|name| (name, outcome.clone()));
+        self.history().calls.extend(named);
+        let (this, shared, caller) = (self.clone(), outcome.clone(), by.clone());
+        let work = move || shared.set(work(&this, caller.as_deref()));
         match by {
             None => drop(world::spawn(Rank::Submitter, work)),
             Some(by) => {
                 if !self.tasks[by].order_if_held(Order::Call(Box::new(work))) {
-                    pending.get_or_init(|| Word::NotHeld.into());
+                    outcome.set(Word::NotHeld.into());
                 }
             }
         }
-        pending
+        outcome
     }
 
-    fn start_call(self: &Arc<Self>, call: &Call, step: &Step) -> Pending {
-        let (call, name) = (call.clone(), step.name.clone());
-        let note = move |this: &Self, reply: Reply| {
-            let entry = name.clone().map(|name| (name, reply));
-            this.history().calls.extend(entry);
-        };
-        note(self, Word::Blocked.into());
-        self.start(step.by.as_deref(), move |this, by| {
-            let reply = this.judged_call(&call, by);
-            note(this, reply.clone());
-            reply
-        })
-    }
-
-    fn race(self: &Arc<Self>, (place, thread): (usize, &RacingThread)) -> Pending {
+    fn start_racing(self: &Arc<Self>, place: usize, thread: &RacingThread) -> Outcome {
         let steps = thread.steps.clone();
-        self.start(thread.by.as_deref(), move |this, by| {
+        self.start(&thread.by, &thread.name, move |this, by| {
             for (index, step) in steps.iter().enumerate() {
                 world::preempt();
                 let reply = this.act(&step.action, by);
@@ -138,7 +129,7 @@ impl Subject {
 
     /// Shuts down, ends every task, and lets every timed wait run out.
     fn finish(self: &Arc<Self>) -> Result<(), String> {
-        self.start(None, |this, _| this.call(&Call::Shutdown));
+        self.start(&None, &None, |this, _| this.call(&Call::Shutdown));
         self.tasks
             .values()
             .for_each(|task| task.end(Ending::Return));

@@ -31,6 +31,8 @@ pub enum Action {
 #[derive(Clone)]
 pub struct RacingThread {
     pub by: Option<String>,
+    /// A thread with a name may still be blocked when the pool comes to rest.
+    pub name: Option<String>,
     pub steps: Vec<RacingStep>,
 }
 
@@ -111,6 +113,7 @@ pub struct WrittenStep {
 #[serde(deny_unknown_fields)]
 struct WrittenThread {
     by: Option<String>,
+    r#as: Option<String>,
     steps: Vec<WrittenStep>,
 }
 
@@ -131,7 +134,11 @@ fn parse_all<T, U>(
 impl WrittenThread {
     fn parse(self) -> Result<RacingThread, String> {
         let steps = parse_all("steps", self.steps, WrittenStep::parse_racing)?;
-        Ok(RacingThread { by: self.by, steps })
+        Ok(RacingThread {
+            by: self.by,
+            name: self.r#as,
+            steps,
+        })
     }
 }
 

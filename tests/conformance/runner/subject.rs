@@ -10,7 +10,7 @@ use threadwell_manual::Manual;
 use threadwell_manual::world::{self, Rank};
 
 use super::case::{self, Case, Hook, Settings};
-use super::observation::{Observation, Reply, State};
+use super::observation::{Observation, Reply, State, Word};
 use super::step::millis;
 use super::task::{Task, panic_as_ordered};
 
@@ -28,7 +28,7 @@ pub struct History {
     /// Until `drop` or `detach` uses it up.
     pub owner: Option<ThreadPool<Manual>>,
     /// The results of the named calls.
-    pub calls: BTreeMap<String, Reply>,
+    pub calls: BTreeMap<String, Outcome>,
     pub highest_max: usize,
     /// Whether a call that may stop the pool has begun.
     pub may_stop: bool,
@@ -36,6 +36,24 @@ pub struct History {
     pub gave_up: bool,
     /// The first thing to go wrong while threads ran.
     pub fault: Option<String>,
+}
+
+/// What a call or a racing thread has given so far.
+#[derive(Clone)]
+pub struct Outcome(Arc<Mutex<Reply>>);
+
+impl Outcome {
+    pub fn new(word: Word) -> Self {
+        Self(Arc::new(Mutex::new(word.into())))
+    }
+
+    pub fn get(&self) -> Reply {
+        self.0.lock().unwrap().clone()
+    }
+
+    pub fn set(&self, reply: Reply) {
+        *self.0.lock().unwrap() = reply;
+    }
 }
 
 impl Subject {
@@ -84,7 +102,9 @@ impl Subject {
         let stats = self.pool.stats();
         let tasks = || self.tasks.iter().map(|(name, task)| (name.clone(), task));
         let interrupted = tasks().filter(|(_, task)| task.record().saw_interrupt);
-        let calls = self.history().calls.clone();
+        let calls = (self.history().calls.iter())
+            .map(|(name, outcome)| (name.clone(), outcome.get()))
+            .collect();
         Observation {
             result: Some(result),
             state: match self.pool.state() {

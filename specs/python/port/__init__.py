@@ -1,0 +1,1 @@
+"""The first tier of the protocol: the whole pool under one mutex."""
