@@ -10,8 +10,8 @@ pub enum Goal {
     Faster(f64),
     /// This share of the speed of one thread with no pool, times the cores that workers can use.
     Scaling(f64),
-    /// At most this many times tokio's figure.
-    WithinTokio(f64),
+    /// At most this many times that pool's figure.
+    Within(Entrant, f64),
     Zero,
     /// The figure is only reported.
     Unset,
@@ -23,6 +23,8 @@ pub enum Meter {
     Reply,
     /// The contestant's p50, p99 and worst, as three rows.
     Latency,
+    /// The contestant's mean, p99 and worst, as three rows. The goal is for the mean.
+    MeanAndTail,
     /// The process's CPU time per task, less that of submitting at the same pace to no pool.
     CpuPerTask,
     /// The process's CPU time per second, once its tasks are done.
@@ -36,6 +38,8 @@ pub struct Workload {
     pub tasks: u64,
     pub workers: Option<usize>,
     pub capacity: Option<usize>,
+    /// How many cores the pool gets, each shared with a busy thread. `None` is all, and no such thread.
+    pub busy_cores: Option<usize>,
     pub meter: Meter,
     pub goal: Goal,
     /// How many times as fast as each of the JDK's pools threadwell aims to be.
@@ -48,9 +52,25 @@ impl Workload {
         self.meter == Meter::CpuPerTask || matches!(self.goal, Goal::Scaling(_))
     }
 
+    fn needs_linux(&self) -> bool {
+        let reads_proc = matches!(self.meter, Meter::CpuPerTask | Meter::IdleCpu);
+        reads_proc || self.shape == Shape::Teardown || self.busy_cores.is_some()
+    }
+
     pub fn admits(&self, entrant: Entrant) -> bool {
         match self.shape {
             _ if self.capacity.is_some() => entrant.has_bounded_queue(),
+            _ if self.busy_cores.is_some() => {
+                entrant.is_rust_peer() || entrant == Entrant::Threadwell
+            }
+            // `blocking` is never dropped, and rayon's idle workers each scan all the others.
+            Shape::Teardown => {
+                !entrant.is_jdk()
+                    && !matches!(
+                        entrant,
+                        Entrant::Blocking | Entrant::Rayon | Entrant::NoPool
+                    )
+            }
             Shape::Handles => entrant.has_handles(),
             Shape::RoundTrip | Shape::Backlog => entrant != Entrant::NoPool,
             _ => true,
@@ -73,6 +93,7 @@ const fn workload(name: &'static str, title: &'static str, shape: Shape, tasks: 
         tasks,
         workers: None,
         capacity: None,
+        busy_cores: None,
         meter: Meter::Reply,
         goal: Goal::Unset,
         jdk_goals: &[],
@@ -152,7 +173,7 @@ pub fn workloads(microsecond: u64) -> Vec<Workload> {
         },
         Workload {
             meter: Meter::CpuPerTask,
-            goal: Goal::WithinTokio(1.1),
+            goal: Goal::Within(Entrant::Tokio, 1.1),
             ..workload("trickle", "CPU per task, 1 ms apart", paced(1000), 100)
         },
         Workload {
@@ -170,10 +191,64 @@ pub fn workloads(microsecond: u64) -> Vec<Workload> {
             Shape::Backlog,
             MANY,
         ),
+        Workload {
+            goal: Goal::Faster(1.0),
+            ..workload(
+                "teardown",
+                "Dropping 5,000 idle workers",
+                Shape::Teardown,
+                5_000,
+            )
+        },
     ];
-    // CPU time is read from /proc.
-    all.retain(|w| cfg!(target_os = "linux") || matches!(w.meter, Meter::Reply | Meter::Latency));
+    all.extend(on_busy_cores(microsecond));
+    all.retain(|workload| cfg!(target_os = "linux") || !workload.needs_linux());
     all
+}
+
+fn on_busy_cores(microsecond: u64) -> [Workload; 5] {
+    let busy = |name, title, shape, tasks| Workload {
+        busy_cores: Some(2),
+        meter: Meter::MeanAndTail,
+        goal: Goal::Faster(1.0),
+        ..workload(name, title, shape, tasks)
+    };
+    let bursts = Shape::TimedBursts {
+        size: 50,
+        steps: microsecond / 10,
+    };
+    [
+        Workload {
+            busy_cores: Some(1),
+            ..busy(
+                "busy-trip-1",
+                "Round trip, 1 busy core",
+                Shape::TimedRoundTrips,
+                2_000,
+            )
+        },
+        busy(
+            "busy-trip-2",
+            "Round trip, 2 busy cores",
+            Shape::TimedRoundTrips,
+            2_000,
+        ),
+        busy("busy-bursts", "Burst of 50, 2 busy cores", bursts, 50_000),
+        Workload {
+            meter: Meter::Reply,
+            goal: Goal::Faster(3.0),
+            ..busy("busy-flood", "Flood, 2 busy cores", flood(1, 0), 1_000_000)
+        },
+        Workload {
+            goal: Goal::Within(Entrant::Mutex, 1.0),
+            ..busy(
+                "busy-nice",
+                "Call beside a nice 19 flood",
+                Shape::BesideNiceFlood,
+                500,
+            )
+        },
+    ]
 }
 
 pub fn names() -> String {

@@ -32,6 +32,7 @@ pub enum Entrant {
     Tokio,
     Blocking,
     Crossbeam,
+    Mutex,
     #[value(name = "ThreadPoolExecutor", alias = "tpe")]
     JdkExecutor,
     // Neither of the executor's unbounded queues wins everywhere, so both run and the better counts.
@@ -61,7 +62,7 @@ impl Entrant {
 
     pub fn has_handles(self) -> bool {
         use Entrant::*;
-        !matches!(self, Threadpool | Rayon | Crossbeam | NoPool)
+        !matches!(self, Threadpool | Rayon | Crossbeam | Mutex | NoPool)
     }
 
     pub fn has_bounded_queue(self) -> bool {

@@ -1,5 +1,6 @@
 //! Each Rust pool behind one trait, set up and called as its own users would.
 
+use std::hint::black_box;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use anyhow::{Result, bail};
 use futures::executor::block_on;
 
 use crate::contestant::Entrant;
+use crate::mutex_pool::MutexPool;
 use crate::workloads;
 
 /// Longer than any run, so that no peer pays for starting a thread twice.
@@ -26,6 +28,9 @@ pub trait Pool: Sync + 'static {
         self.execute(move || sender.send(task()).unwrap());
         move || receiver.recv().unwrap()
     }
+
+    /// Looks at the pool's counts, if it has any behind a lock.
+    fn read_stats(&self) {}
 }
 
 #[derive(Clone, Copy)]
@@ -38,55 +43,63 @@ pub struct Setup {
 /// Builds the entrant's pool and answers the driver's requests with it.
 pub fn serve(entrant: Entrant, Setup { workers, capacity }: Setup) -> Result<()> {
     match entrant {
-        Entrant::Threadwell => {
-            let pool = match capacity {
-                None => threadwell::ThreadPool::new(workers),
-                Some(capacity) => threadwell::ThreadPool::builder()
-                    .core_threads(workers)
+        Entrant::Threadwell => workloads::serve(workers, |workers| {
+            let builder = threadwell::ThreadPool::builder().core_threads(workers);
+            let builder = match capacity {
+                None => builder,
+                Some(capacity) => builder
                     .queue_capacity(capacity)
-                    .when_full(threadwell::WhenFull::Block)
-                    .build()?,
+                    .when_full(threadwell::WhenFull::Block),
             };
-            workloads::serve(pool.handle(), workers)
+            Ok(builder.build()?)
+        }),
+        Entrant::Threadpool => {
+            workloads::serve(workers, |workers| Ok(threadpool::ThreadPool::new(workers)))
         }
-        Entrant::Threadpool => workloads::serve(threadpool::ThreadPool::new(workers), workers),
-        Entrant::RustyPool => {
+        Entrant::RustyPool => workloads::serve(workers, |workers| {
             let pool = rusty_pool::ThreadPool::new(workers, workers, KEEP_ALIVE);
             pool.start_core_threads();
-            workloads::serve(pool, workers)
-        }
-        Entrant::Rayon => {
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(workers);
-            workloads::serve(builder.build()?, workers)
-        }
-        Entrant::Tokio => {
-            // This runtime has no threads but the blocking pool's.
-            let runtime = tokio::runtime::Builder::new_current_thread()
+            Ok(pool)
+        }),
+        Entrant::Rayon => workloads::serve(workers, |workers| {
+            Ok(rayon::ThreadPoolBuilder::new()
+                .num_threads(workers)
+                .build()?)
+        }),
+        // This runtime has no threads but the blocking pool's.
+        Entrant::Tokio => workloads::serve(workers, |workers| {
+            Ok(tokio::runtime::Builder::new_current_thread()
                 .max_blocking_threads(workers)
                 .thread_keep_alive(KEEP_ALIVE)
-                .build()?;
-            workloads::serve(runtime, workers)
-        }
-        Entrant::Blocking => {
+                .build()?)
+        }),
+        Entrant::Blocking => workloads::serve(workers, |workers| {
             blocking::set_max_blocking_threads(workers.try_into()?);
-            workloads::serve(Blocking, workers)
+            Ok(Blocking)
+        }),
+        Entrant::Crossbeam => {
+            workloads::serve(workers, |workers| Ok(Channel::new(workers, capacity)))
         }
-        Entrant::Crossbeam => workloads::serve(Channel::new(workers, capacity), workers),
-        Entrant::NoPool => workloads::serve(NoPool, workers),
+        Entrant::Mutex => workloads::serve(workers, |workers| Ok(MutexPool::new(workers))),
+        Entrant::NoPool => workloads::serve(workers, |_| Ok(NoPool)),
         Entrant::JdkExecutor | Entrant::JdkExecutorOnTransferQueue | Entrant::JdkForkJoin => {
             bail!("{entrant} runs in a JVM")
         }
     }
 }
 
-impl Pool for threadwell::PoolHandle {
+impl Pool for threadwell::ThreadPool {
     fn execute(&self, task: impl Task) {
-        Self::execute(self, task).unwrap();
+        threadwell::PoolHandle::execute(self, task).unwrap();
     }
 
     fn submit(&self, task: impl Task<u64>) -> impl FnOnce() -> u64 {
-        let handle = Self::submit(self, task).unwrap();
+        let handle = threadwell::PoolHandle::submit(self, task).unwrap();
         move || handle.join().unwrap()
+    }
+
+    fn read_stats(&self) {
+        black_box(self.stats());
     }
 }
 

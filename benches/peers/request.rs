@@ -1,6 +1,7 @@
 //! The line that asks a contestant for one sample. `Peers.java` reads the same lines.
 //!
-//! The reply is a line of figures in nanoseconds.
+//! The reply is a line of figures in nanoseconds. A summary is the p50, the p99, the worst and, from
+//! a Rust pool, the mean.
 
 use std::fmt;
 use std::str::FromStr;
@@ -26,10 +27,19 @@ pub enum Shape {
         steps: u64,
         yield_micros: u64,
     },
-    /// Sleep after each submission. Replies with the p50, p99 and worst time from submit to start.
+    /// Sleep after each submission. Replies with a summary of the times from submit to start.
     Paced { pause_micros: u64 },
     /// Submit while every worker is held up. Replies with the longest submission.
     Backlog,
+    /// As `RoundTrip`. Replies with a summary of the trips' times.
+    TimedRoundTrips,
+    /// As `Bursts`, with a waiter that sleeps. Replies with a summary of the bursts' times.
+    TimedBursts { size: u64, steps: u64 },
+    /// Submit and read the stats now and then, while a thread at nice 19 floods the pool. Replies
+    /// with a summary of the calls' times.
+    BesideNiceFlood,
+    /// Drop a pool with an idle worker for each task. Replies with the time until all have exited.
+    Teardown,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +64,10 @@ impl fmt::Display for Request {
             } => write!(f, "bursts {tasks} {size} {steps} {yield_micros}"),
             Shape::Paced { pause_micros } => write!(f, "paced {tasks} {pause_micros}"),
             Shape::Backlog => write!(f, "backlog {tasks}"),
+            Shape::TimedRoundTrips => write!(f, "timed-round-trips {tasks}"),
+            Shape::TimedBursts { size, steps } => write!(f, "timed-bursts {tasks} {size} {steps}"),
+            Shape::BesideNiceFlood => write!(f, "beside-nice-flood {tasks}"),
+            Shape::Teardown => write!(f, "teardown {tasks}"),
         }
     }
 }
@@ -78,6 +92,10 @@ impl FromStr for Request {
             },
             ("paced", &[_, pause_micros]) => Shape::Paced { pause_micros },
             ("backlog", [_]) => Shape::Backlog,
+            ("timed-round-trips", [_]) => Shape::TimedRoundTrips,
+            ("timed-bursts", &[_, size, steps]) => Shape::TimedBursts { size, steps },
+            ("beside-nice-flood", [_]) => Shape::BesideNiceFlood,
+            ("teardown", [_]) => Shape::Teardown,
             _ => bail!("not a request: `{line}`"),
         };
         let tasks = numbers[0];

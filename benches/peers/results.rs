@@ -38,6 +38,13 @@ impl Row {
         }
     }
 
+    pub fn without_goal(self) -> Self {
+        Self {
+            goal: Goal::Unset,
+            ..self
+        }
+    }
+
     pub fn best_rust_peer(&self) -> Option<Entrant> {
         let peers = self.figures.iter().filter(|(e, _)| e.is_rust_peer());
         Some(*peers.min_by(|a, b| a.1.total_cmp(b.1))?.0)
@@ -66,8 +73,8 @@ impl Row {
                 let share = self.ratio_to(Entrant::NoPool)? / self.parallelism as f64;
                 (Some(format!("{:.1}%", share * 100.0)), share >= least)
             }
-            Goal::WithinTokio(most) => {
-                let multiple = self.ratio_to(Entrant::Tokio)?.recip();
+            Goal::Within(other, most) => {
+                let multiple = self.ratio_to(other)?.recip();
                 (Some(times(multiple)), multiple <= most)
             }
             Goal::Zero => (None, *self.figures.get(&Entrant::Threadwell)? == 0.0),

@@ -11,6 +11,7 @@ use crate::contestant::{Contestant, Entrant};
 use crate::pools::Setup;
 use crate::request::{Request, Shape};
 use crate::results::{Row, figure};
+use crate::system::BusyCores;
 
 const JIT_WARM_UP: Duration = Duration::from_millis(700);
 /// Lets one pool's workers stop spinning before the next pool is timed.
@@ -44,6 +45,7 @@ pub fn measure(workload: &Workload, plan: &Plan) -> Result<Vec<Row>> {
         entrants.push(Entrant::NoPool);
     }
 
+    let _busy = workload.busy_cores.map(BusyCores::occupy).transpose()?;
     let mut contestants = Vec::new();
     for entrant in entrants {
         let mut contestant = Contestant::start(entrant, setup)?;
@@ -66,6 +68,11 @@ pub fn measure(workload: &Workload, plan: &Plan) -> Result<Vec<Row>> {
             row(": p50", 0, 0.5),
             row(": p99", 1, 0.5),
             row(": worst", 2, 1.0),
+        ],
+        Meter::MeanAndTail => vec![
+            row("", 3, 0.5),
+            row(": p99", 1, 0.5).without_goal(),
+            row(": worst", 2, 1.0).without_goal(),
         ],
         _ => vec![row("", 0, 0.5)],
     })

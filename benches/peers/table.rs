@@ -65,7 +65,7 @@ fn goal(row: &Row) -> Option<String> {
     Some(match row.goal {
         Goal::Faster(times) => format!("{times}x"),
         Goal::Scaling(share) => format!("{:.0}% of perfect scaling", share * 100.0),
-        Goal::WithinTokio(times) => format!("at most {times}x tokio's"),
+        Goal::Within(other, times) => format!("at most {times}x {other}'s"),
         Goal::Zero => "none".into(),
         Goal::Unset => return None,
     })

@@ -3,8 +3,6 @@
 use std::hint::black_box;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,14 +12,18 @@ use anyhow::Result;
 use crate::pools::{Pool, Task};
 use crate::request::{Request, Shape};
 use crate::tally::{self, Tally};
-use crate::work;
+use crate::{latency, system, work};
 
-/// Answers each request on standard input with a sample on `pool`.
-pub fn serve(pool: impl Pool, workers: usize) -> Result<()> {
+/// Answers each request on standard input with a sample on the pool that `build` makes.
+pub fn serve<P: Pool>(workers: usize, build: impl Fn(usize) -> Result<P>) -> Result<()> {
     // Tasks can then reach the pool without a shared reference count.
-    let pool = Box::leak(Box::new(pool));
+    let pool = Box::leak(Box::new(build(workers)?));
     for line in io::stdin().lines() {
-        let figures = sample(pool, workers, line?.parse()?);
+        let request: Request = line?.parse()?;
+        let figures = match request.shape {
+            Shape::Teardown => vec![teardown(request.tasks as usize, &build)?],
+            _ => sample(pool, workers, request),
+        };
         let words: Vec<_> = figures.iter().map(f64::to_string).collect();
         println!("{}", words.join(" "));
     }
@@ -59,16 +61,22 @@ fn sample(pool: &'static impl Pool, workers: usize, request: Request) -> Vec<f64
             }
         }
         Shape::Paced { pause_micros } => {
-            return latencies(pool, tasks, Duration::from_micros(pause_micros), &tally);
+            return latency::paced(pool, tasks, Duration::from_micros(pause_micros), &tally);
         }
-        Shape::Backlog => return vec![longest_submission(pool, tasks, workers, &tally)],
+        Shape::Backlog => return vec![latency::longest_submission(pool, tasks, workers, &tally)],
+        Shape::TimedRoundTrips => return latency::round_trips(pool, tasks, &tally),
+        Shape::TimedBursts { size, steps } => {
+            return latency::bursts(pool, tasks, size, steps, &tally);
+        }
+        Shape::BesideNiceFlood => return latency::calls_beside_nice_flood(pool, tasks, &tally),
+        Shape::Teardown => unreachable!("it builds a pool of its own"),
     }
     tally.wait_for(tasks);
     vec![start.elapsed().as_nanos() as f64 / tasks as f64]
 }
 
 /// Captures one word. A closure that captures nothing is boxed for free, which real ones are not.
-fn tiny(id: u64) -> impl Task {
+pub fn tiny(id: u64) -> impl Task {
     move || tally::record(id)
 }
 
@@ -77,21 +85,21 @@ fn large(id: u64) -> impl Task {
     move || tally::record(black_box(&words)[12])
 }
 
-fn busy(id: u64, steps: u64) -> impl Task {
+pub fn busy(id: u64, steps: u64) -> impl Task {
     move || {
         work::spin(steps);
         tally::record(id);
     }
 }
 
-fn echo(id: u64) -> impl Task<u64> {
+pub fn echo(id: u64) -> impl Task<u64> {
     move || {
         tally::record(id);
         id
     }
 }
 
-fn join(id: u64, handle: impl FnOnce() -> u64) {
+pub fn join(id: u64, handle: impl FnOnce() -> u64) {
     assert_eq!(handle(), id, "a handle gave another task's value");
 }
 
@@ -153,40 +161,25 @@ fn branch<P: Pool>(pool: &'static P, id: u64, tasks: u64) {
     }
 }
 
-fn latencies(pool: &impl Pool, tasks: u64, pause: Duration, tally: &Tally) -> Vec<f64> {
-    static EPOCH: OnceLock<Instant> = OnceLock::new();
-    let now = || EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64;
-
-    let slots: &[AtomicU64] = Vec::leak((0..tasks).map(|_| AtomicU64::new(0)).collect());
-    for (id, slot) in (0..).zip(slots) {
-        let submitted = now();
-        pool.execute(move || {
-            slot.store(now() - submitted, Relaxed);
-            tally::record(id);
-        });
-        thread::sleep(pause);
-    }
-    tally.wait_for(tasks);
-
-    let mut waits: Vec<_> = slots.iter().map(|slot| slot.load(Relaxed)).collect();
-    waits.sort_unstable();
-    let percentile = |p: usize| waits[(waits.len() * p).div_ceil(100) - 1] as f64;
-    [50, 99, 100].map(percentile).to_vec()
-}
-
-fn longest_submission(pool: &impl Pool, tasks: u64, workers: usize, tally: &Tally) -> f64 {
-    let release = Arc::new(OnceLock::new());
+/// Gives the nanoseconds from the drop of a pool of idle workers until their threads are gone.
+fn teardown<P: Pool>(workers: usize, build: impl Fn(usize) -> Result<P>) -> Result<f64> {
+    const UNTIL_ASLEEP: Duration = Duration::from_millis(100);
+    let threads_before = system::thread_count();
+    let pool = build(workers)?;
+    // Some pools start a worker only when all the others are taken.
+    let started = Arc::new(Barrier::new(workers + 1));
     for _ in 0..workers {
-        let release = Arc::clone(&release);
-        pool.execute(move || *release.wait());
+        let started = Arc::clone(&started);
+        pool.execute(move || _ = started.wait());
     }
-    let times = (0..tasks).map(|id| {
-        let start = Instant::now();
-        pool.execute(tiny(id));
-        start.elapsed()
-    });
-    let longest = times.max().unwrap_or_default();
-    release.get_or_init(|| ());
-    tally.wait_for(tasks);
-    longest.as_nanos() as f64
+    started.wait();
+    thread::sleep(UNTIL_ASLEEP);
+
+    let start = Instant::now();
+    drop(pool);
+    // Not every pool joins its threads.
+    while system::thread_count() > threads_before {
+        thread::sleep(Duration::from_millis(1));
+    }
+    Ok(start.elapsed().as_nanos() as f64)
 }
