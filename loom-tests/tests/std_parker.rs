@@ -13,7 +13,7 @@ mod parker;
 
 #[cfg(loom)]
 use loom as checker;
-use real::{mem, task};
+use real::task;
 #[cfg(not(loom))]
 use shuttle as checker;
 use threadwell::platform;
@@ -22,8 +22,8 @@ mod hint {
     pub fn spin_loop() {}
 }
 
-mod thread {
-    pub fn yield_now() {}
+mod yielding {
+    pub fn yield_if_cheap() {}
 }
 
 mod time {

@@ -1,73 +1,116 @@
-//! A lock for short holds that stays out of the way when it is fought over.
+//! A lock for short holds, which threads that fight over it take in long turns.
 //!
-//! Releasing it is a plain store, which halves the cost of `std::sync::Mutex`. The price is that
-//! nobody wakes a waiter, so one that has waited long takes naps.
+//! Two threads that alternate at a lock pass its cache line back and forth, and are several times
+//! slower than one. So while others take the lock briskly, a waiter stays away for a while, and
+//! only one waiter stays awake for that. A waiter that spins in vain sleeps until an unlock wakes it.
 //!
-//! Two threads that take turns at a lock pass its cache line back and forth, and are slower than
-//! one. So the more often threads collide, the longer the loser stays away and lets the other work
-//! through a batch. It comes back when its patience ends or the others slow down. The lock keeps
-//! that patience, so both sides wait equally long, and a thread that polls starves nobody. None of
-//! this bears on exclusion, which is `SpinMutex`'s.
+//! Exclusion is `SpinMutex`'s alone. This file only decides when to try it.
+
+#![allow(missing_debug_implementations, reason = "only the pool holds these")]
 
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicU8, AtomicU16, Ordering::Relaxed};
-use std::thread;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU16, AtomicU32, compiler_fence, fence};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
+use super::yielding::yield_if_cheap;
 use crate::platform::Lock;
 
-const SHORTEST_PAUSE: Duration = Duration::from_nanos(50);
-/// A pause this long yields, since the holder may be waiting for this core.
-const YIELDING_PAUSE: Duration = Duration::from_nanos(400);
-/// Each look at the lock costs its holder a cache miss.
-const LONGEST_PAUSE: Duration = Duration::from_micros(3);
-/// Collisions at most this many turns apart are a fight.
-const FIGHT: u16 = 12;
-/// A patience of 25 µs.
-const MOST_HEAT: u8 = 9;
-/// Threads that take the lock less often than this do work in between, which one more could share.
+/// About what it costs to move a cache line. Threads that take the lock more often than this do so
+/// little in between that another thread would only slow them.
 const BRISK: Duration = Duration::from_nanos(80);
-/// After this long the holder is not running, and may have a lower priority than its waiter.
-const STALL: Duration = Duration::from_micros(200);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// The longest pause between two looks at the lock. Each look costs the holder a cache miss.
+const LONGEST_PAUSE: Duration = Duration::from_micros(3);
+/// About what it costs to sleep and be woken. A waiter stays away for at most half of it.
+const SPIN_TIME: Duration = Duration::from_micros(50);
+/// A sleeper that gets no wake-up looks again after this long, for each sleeper ahead of it too. The
+/// thread that was to pass the wake-up on may have lost its core.
+const RECHECK: Duration = Duration::from_millis(2);
+
+/// In `waiters`: one of them is awake, or has been woken, and will clear this. Unlocks wake nobody
+/// until then.
+const AWAKE: u32 = 1;
+/// The rest of `waiters` counts the sleepers.
+const SLEEPER: u32 = 2;
 
 /// The standard platform's lock.
-#[derive(Debug)]
-// The counts come first, to share a cache line with the mutex's flag. Only a holder changes them.
+// What every holder touches comes first, to share a cache line with the mutex's flag.
 #[repr(C)]
 pub struct PatientLock<T> {
+    waiters: AtomicU32,
     /// How often the lock has been taken. It wraps, which at worst misjudges one wait.
     turns: AtomicU16,
-    /// The turn that ended the last wait.
-    last_wait: AtomicU16,
-    /// Each degree doubles a waiter's patience.
-    heat: AtomicU8,
+    /// How many nanoseconds the next waiter stays away, if the others are brisk.
+    patience: AtomicU16,
     mutex: SpinMutex<T>,
+    sleep: Mutex<()>,
+    wake: Condvar,
+}
+
+/// Holds a [`PatientLock`].
+pub struct Guard<'a, T> {
+    // Dropped in this order.
+    value: SpinMutexGuard<'a, T>,
+    _unlocked: Unlocked<'a, T>,
+}
+
+/// Wakes a sleeper once the mutex is free.
+struct Unlocked<'a, T>(&'a PatientLock<T>);
+
+impl<T> Drop for Unlocked<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        // A real fence would double the lock's cost. Without one, this load can pass the unlock's
+        // store, and miss a waiter that falls asleep in those nanoseconds. `RECHECK` covers that.
+        compiler_fence(SeqCst);
+        if needs_wake_up(self.0.waiters.load(Relaxed)) {
+            self.0.wake_one();
+        }
+    }
+}
+
+#[inline]
+fn needs_wake_up(waiters: u32) -> bool {
+    waiters >= SLEEPER && waiters & AWAKE == 0
+}
+
+/// Whether it is this waiter that must clear `AWAKE`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Newcomer,
+    Successor,
 }
 
 impl<T: Send> Lock<T> for PatientLock<T> {
     type Guard<'a>
-        = SpinMutexGuard<'a, T>
+        = Guard<'a, T>
     where
         T: 'a;
 
     fn new(value: T) -> Self {
         Self {
+            waiters: AtomicU32::new(0),
             turns: AtomicU16::new(0),
-            last_wait: AtomicU16::new(0),
-            heat: AtomicU8::new(0),
+            patience: AtomicU16::new(0),
             mutex: SpinMutex::new(value),
+            sleep: Mutex::new(()),
+            wake: Condvar::new(),
         }
     }
 
     #[inline]
-    fn lock(&self) -> SpinMutexGuard<'_, T> {
-        let guard = self.mutex.try_lock().unwrap_or_else(|| self.wait());
+    fn lock(&self) -> Guard<'_, T> {
+        let value = self.mutex.try_lock().unwrap_or_else(|| self.wait());
         let turns = self.turns.load(Relaxed);
         self.turns.store(turns.wrapping_add(1), Relaxed);
-        guard
+        Guard {
+            value,
+            _unlocked: Unlocked(self),
+        }
     }
 
     fn get_mut(&mut self) -> &mut T {
@@ -78,47 +121,95 @@ impl<T: Send> Lock<T> for PatientLock<T> {
 impl<T> PatientLock<T> {
     #[cold]
     fn wait(&self) -> SpinMutexGuard<'_, T> {
-        let (began, mut turns) = (Instant::now(), self.turns.load(Relaxed));
-        let heat = if turns.wrapping_sub(self.last_wait.load(Relaxed)) <= FIGHT {
-            MOST_HEAT.min(self.heat.load(Relaxed) + 1)
-        } else {
-            self.heat.load(Relaxed).saturating_sub(1)
-        };
-        let patience = SHORTEST_PAUSE * (1 << heat);
-        let (mut now, mut pause) = (began, patience.min(LONGEST_PAUSE));
+        let mut role = Role::Newcomer;
         loop {
-            if now - began > STALL {
-                thread::sleep(LONGEST_NAP.min((now - began) / 8));
-            }
-            let (then, turns_then) = (now, turns);
-            (now, turns) = (stay_away(then, pause), self.turns.load(Relaxed));
-            let taken = u32::from(turns.wrapping_sub(turns_then));
-            // A short pause may miss a turn or two, and then says nothing of the others' pace.
-            let slow = BRISK * (taken + 2) < now - then;
-            if (taken == 0 || slow || now - began >= patience)
-                && let Some(guard) = self.mutex.try_lock()
-            {
-                let cooling = if slow { 2 } else { 0 };
-                self.heat.store(heat.saturating_sub(cooling), Relaxed);
-                self.last_wait.store(self.turns.load(Relaxed), Relaxed);
+            if let Some(guard) = self.spin(&mut role) {
+                if role == Role::Successor {
+                    self.waiters.fetch_and(!AWAKE, SeqCst);
+                }
                 return guard;
             }
+            self.sleep(role);
+            role = Role::Successor;
+        }
+    }
+
+    /// With `None`, the caller is to sleep: as a newcomer if another waiter stays awake.
+    fn spin(&self, role: &mut Role) -> Option<SpinMutexGuard<'_, T>> {
+        let patience = Duration::from_nanos(self.patience.load(Relaxed).into()).max(BRISK);
+        let (began, mut turns) = (Instant::now(), self.turns.load(Relaxed));
+        let (mut waited, mut pause) = (Duration::ZERO, patience.min(LONGEST_PAUSE));
+        while waited < SPIN_TIME {
+            let (before, turns_before) = (waited, turns);
+            if pause == LONGEST_PAUSE {
+                // The holder may be waiting for this core.
+                yield_if_cheap();
+            }
+            while waited < before + pause {
+                spin_loop();
+                waited = began.elapsed();
+            }
+            turns = self.turns.load(Relaxed);
+            let taken = u32::from(turns.wrapping_sub(turns_before));
+            // A short pause may miss a turn or two, and then says nothing of the others' pace.
+            let brisk = taken > 0 && waited - before <= BRISK * (taken + 2);
+            if !brisk || waited >= patience {
+                if let Some(guard) = self.mutex.try_lock() {
+                    let next = if brisk { patience * 2 } else { patience / 2 };
+                    self.patience
+                        .store(next.min(SPIN_TIME / 2).as_nanos() as u16, Relaxed);
+                    return Some(guard);
+                }
+            } else if *role == Role::Newcomer {
+                if self.waiters.fetch_or(AWAKE, SeqCst) & AWAKE != 0 {
+                    return None;
+                }
+                *role = Role::Successor;
+            }
             pause = LONGEST_PAUSE.min(pause * 2);
+        }
+        // Whoever is awake may have lost its core, so ask the next unlock for a wake-up.
+        *role = Role::Successor;
+        None
+    }
+
+    fn sleep(&self, role: Role) {
+        let guard = self.sleep.lock().unwrap_or_else(PoisonError::into_inner);
+        if role == Role::Successor {
+            self.waiters.fetch_and(!AWAKE, SeqCst);
+        }
+        let waiters = self.waiters.fetch_add(SLEEPER, SeqCst);
+        fence(SeqCst);
+        if waiters & AWAKE != 0 || self.mutex.is_locked() {
+            let timeout = RECHECK * (waiters / SLEEPER + 1);
+            drop(self.wake.wait_timeout(guard, timeout));
+        }
+        self.waiters.fetch_sub(SLEEPER, SeqCst);
+    }
+
+    #[cold]
+    fn wake_one(&self) {
+        let claim = |waiters| needs_wake_up(waiters).then_some(waiters | AWAKE);
+        if self.waiters.fetch_update(SeqCst, SeqCst, claim).is_ok() {
+            // A sleeper holds the mutex until it waits, so the signal cannot come too early.
+            drop(self.sleep.lock());
+            self.wake.notify_one();
         }
     }
 }
 
-/// Lets `pause` pass from `began`, and gives the time then.
-fn stay_away(began: Instant, pause: Duration) -> Instant {
-    loop {
-        if pause >= YIELDING_PAUSE {
-            thread::yield_now();
-        } else {
-            spin_loop();
-        }
-        let now = Instant::now();
-        if now - began >= pause {
-            return now;
-        }
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
     }
 }

@@ -3,6 +3,7 @@
 mod lock;
 mod parker;
 mod spawner;
+mod yielding;
 
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};

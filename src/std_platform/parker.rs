@@ -3,12 +3,12 @@
 //! It is not `thread::park`, whose token belongs to the user's code.
 
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Wake;
 use std::time::{Duration, Instant};
-use std::{mem, thread};
 
+use super::yielding::yield_if_cheap;
 use crate::platform::Parker;
 
 const EMPTY: u32 = 0;
@@ -18,72 +18,67 @@ const ASLEEP: u32 = 2;
 /// Longer than waking a thread takes, even on a virtual machine. Otherwise two threads that have
 /// both fallen asleep would never get back to spinning for each other.
 const SPIN_TIME: Duration = Duration::from_micros(50);
-/// After `n` fruitless spins in a row, only one park in 2^n spins, up to this `n`.
-const MAX_MISSES: u32 = 7;
-/// How long a spin polls between yields. That covers a reply from another core.
-const POLL_TIME: Duration = Duration::from_nanos(800);
-/// A yield that takes longer than this has let another thread run on this core.
-const SWITCH: Duration = Duration::from_nanos(1500);
-/// Two threads that yield to each other stay on one core, though another may be free. Only waking
-/// moves a thread promptly, so one park sleeps after this many tokens in a row that came by a
-/// switch, and again each time that their number doubles.
-const SWITCHES_TO_SLEEP: u32 = 8;
+/// How long a spin polls between yields. That covers a reply from another core, and is less
+/// than a switch to another thread and back takes.
+const POLL_TIME: Duration = Duration::from_micros(1);
+/// The most parks that go straight to sleep after a fruitless spin. Every spin is fruitless if the
+/// waker needs this thread's core and cannot have it.
+const MAX_BACKOFF: u32 = 1023;
 
 /// The standard platform's parker.
 #[derive(Debug, Default)]
 pub struct SpinParker {
     state: AtomicU32,
-    misses: AtomicU32,
-    parks: AtomicU32,
-    switches: AtomicU32,
+    /// How many parks the last fruitless spin cost. The next doubles it, and it takes about five
+    /// good ones to halve it, since a spin wastes that much more than it can save.
+    backoff: AtomicU32,
+    /// How many parks go straight to sleep before the next spin.
+    skips: AtomicU32,
+    /// The last token came while another thread had this core, so polling would only delay the next.
+    shares_core: AtomicBool,
     sleep: Mutex<()>,
     wake: Condvar,
 }
 
 impl SpinParker {
-    /// Counts a park, and tells whether it begins with a spin.
-    fn spin_is_due(&self) -> bool {
-        let (misses, parks) = (self.misses.load(Relaxed), self.parks.load(Relaxed));
-        self.parks.store((parks + 1) % (1 << MAX_MISSES), Relaxed);
-        let switches = self.switches.load(Relaxed);
-        if switches >= SWITCHES_TO_SLEEP && switches.is_power_of_two() {
-            self.switches.store(switches + 1, Relaxed);
-            return false;
-        }
-        parks % (1 << misses) == 0
+    fn has_token(&self) -> bool {
+        self.state.load(Relaxed) == TOKEN
     }
 
-    fn spin(&self, limit: Duration) {
-        let switches = self.switches.load(Relaxed);
-        // A waker that shares this core cannot run while this thread polls.
-        let poll_time = if switches == 0 {
-            POLL_TIME
-        } else {
+    /// Spins for the token, if this park is one that does.
+    fn spin(&self, limit: Duration) -> bool {
+        if let Some(skips) = self.skips.load(Relaxed).checked_sub(1) {
+            self.skips.store(skips, Relaxed);
+            return false;
+        }
+        let backoff = self.backoff.load(Relaxed);
+        let poll_time = if self.shares_core.load(Relaxed) {
             Duration::ZERO
+        } else {
+            POLL_TIME
         };
         let (began, mut spun) = (Instant::now(), Duration::ZERO);
-        let (mut next_yield, mut switches_then) = (poll_time, switches);
+        let mut next_yield = poll_time;
         while spun < limit {
-            if self.state.load(Relaxed) == TOKEN {
-                self.switches.store(switches_then, Relaxed);
-                return self.misses.store(0, Relaxed);
-            }
-            spin_loop();
-            spun = began.elapsed();
-            if spun >= next_yield {
-                thread::yield_now();
-                let before = mem::replace(&mut spun, began.elapsed());
-                let switched = spun - before > SWITCH;
-                switches_then = if switched {
-                    switches.wrapping_add(1)
-                } else {
-                    0
-                };
+            let before = spun;
+            if before < next_yield {
+                spin_loop();
+                spun = began.elapsed();
+            } else {
+                yield_if_cheap();
+                spun = began.elapsed();
                 next_yield = spun + poll_time;
             }
+            if spun < limit && self.has_token() {
+                self.shares_core.store(spun - before > POLL_TIME, Relaxed);
+                self.backoff.store(backoff * 7 / 8, Relaxed);
+                return true;
+            }
         }
-        let misses = self.misses.load(Relaxed);
-        self.misses.store(MAX_MISSES.min(misses + 1), Relaxed);
+        self.backoff
+            .store(MAX_BACKOFF.min(2 * backoff + 1), Relaxed);
+        self.skips.store(backoff, Relaxed);
+        false
     }
 
     fn sleep(&self, timeout: Option<Duration>) {
@@ -103,10 +98,8 @@ impl SpinParker {
 
 impl Parker for SpinParker {
     fn park(&self, timeout: Option<Duration>) {
-        if self.spin_is_due() {
-            self.spin(timeout.map_or(SPIN_TIME, |timeout| timeout.min(SPIN_TIME)));
-        }
-        if self.state.load(Relaxed) != TOKEN {
+        let limit = timeout.map_or(SPIN_TIME, |timeout| timeout.min(SPIN_TIME));
+        if !self.has_token() && !self.spin(limit) {
             self.sleep(timeout);
         }
         self.state.swap(EMPTY, SeqCst);
