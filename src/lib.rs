@@ -20,16 +20,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The pages show a parameter `P` for the platform. The names at the root have it filled in, so you
+//! write `ThreadPool` and `JoinHandle<T>`.
+//!
 //! | To | Use |
 //! |---|---|
-//! | size a pool, bound its queue, add hooks | [`Builder`](generic::Builder) |
-//! | run a task, or steer and watch the pool | [`PoolHandle`](generic::PoolHandle), whose methods a pool has too |
+//! | size a pool, bound its queue, add hooks | [`Builder`] |
+//! | run a task, or steer and watch the pool | [`ThreadPool`], or a [`PoolHandle`] to it |
 //! | give a task a name, a priority or a wait for room | [`TaskBuilder`] |
 //! | submit from async code | [`submit_async`](TaskBuilder::submit_async) |
 //! | spill to a second pool | [`on_full`](generic::Builder::on_full) |
 //! | borrow from the caller | [`scope`](generic::PoolHandle::scope) |
 //! | work through an iterator in bounded memory | [`map`](generic::PoolHandle::map) |
-//! | wait for all, the first success, the first error or a deadline | [`Group`](generic::Group) |
+//! | wait for all, the first success, the first error or a deadline | [`Group`] |
 //! | stop a task that is stuck | [`interrupted`](generic::interrupted), [`sleep`](generic::sleep), [`on_interrupt`](generic::on_interrupt) |
 //! | shut down gently and then firmly | [`shutdown_within`](generic::PoolHandle::shutdown_within) |
 //!
@@ -52,21 +55,72 @@ extern crate std;
 
 #[cfg(all(feature = "std", any(loom, feature = "shuttle")))]
 mod checkers;
-mod closure;
+mod contract;
 mod core;
 mod error;
 mod group;
-mod info;
+mod instrument;
 #[cfg(feature = "std")]
 mod names;
-pub mod platform;
 mod pool;
 mod queue;
 mod scope;
-mod stats;
 #[cfg(feature = "std")]
 mod std_platform;
+mod sync;
 mod task;
+
+#[cfg(not(target_has_atomic = "ptr"))]
+compile_error!("threadwell needs a target with pointer-sized compare-and-swap");
+
+/// What the pool needs from the system under it.
+///
+/// The pool reaches atomics, locks, threads and time only through
+/// [`Platform`](platform::Platform). That is how one core runs on std, under the loom and shuttle
+/// checkers, and on bare metal.
+// It is declared here so that the folder, which is the lowest layer, names nothing above it.
+pub mod platform {
+    mod config_error;
+    mod foreign;
+    mod ids;
+    mod local;
+    mod run_state;
+    mod step;
+    mod traits;
+    mod word;
+
+    #[cfg(feature = "std")]
+    pub use crate::std_platform::Std;
+    pub use config_error::ConfigError;
+    pub(crate) use config_error::MAX_WORKERS;
+    pub(crate) use foreign::{Foreign, abort_on_unwind, contain, panic_message};
+    pub(crate) use ids::PoolId;
+    pub use ids::TaskId;
+    pub use local::Local;
+    pub(crate) use local::{CallbackThread, Callout, with_value};
+    pub use run_state::RunState;
+    pub use step::{Leave, Step, Wait, WorkerId};
+    pub(crate) use traits::Guard;
+    pub use traits::{Lock, Panic, Parker, Platform, SpawnError, ThreadMain, Word};
+
+    /// A test of a [`Platform`] against its contract, for ports to run on their own target.
+    ///
+    /// ```
+    /// # #[cfg(feature = "std")] {
+    /// use std::{thread, time::Duration};
+    /// use threadwell::platform::{Std, contract};
+    ///
+    /// assert_eq!(contract::check::<Std>(thread::sleep, Duration::from_secs(60)), Ok(()));
+    /// # }
+    /// ```
+    ///
+    /// A pass is evidence, not proof. A fault that needs a race shows only if the race happens, so run
+    /// the test many times, on several cores. It does not reach a thread's last destructors, which
+    /// `core` has no name for.
+    pub mod contract {
+        pub use crate::contract::*;
+    }
+}
 
 /// The names that depend on a [`Platform`](platform::Platform), for ports and for code that runs
 /// on several. The crate's root has them for the standard one.
@@ -77,17 +131,17 @@ pub mod generic {
     pub use crate::task::{JoinHandle, interrupted, on_interrupt, sleep};
 }
 
-pub use crate::core::{Growth, Priority, RunState, TaskId};
+pub use crate::core::Growth;
 #[cfg(all(feature = "std", loom))]
 pub use checkers::loom;
 #[cfg(feature = "shuttle")]
 pub use checkers::shuttle;
-pub use error::{
-    ConfigError, Interrupted, JoinError, RejectReason, Rejected, TaskError, WaitError,
-};
-pub use info::{Outcome, TaskInfo};
-pub use pool::{ShutdownOutcome, ShutdownReport, TaskBuilder, WhenFull};
-pub use stats::Stats;
+pub use error::{Interrupted, JoinError, WaitError};
+pub use platform::{ConfigError, RunState, TaskId};
+pub use pool::TaskBuilder;
+pub use pool::{Outcome, ShutdownOutcome, ShutdownReport, Stats, TaskInfo, WhenFull};
+pub use pool::{RejectReason, Rejected, TaskError};
+pub use queue::Priority;
 pub use task::Job;
 
 #[cfg(feature = "std")]

@@ -3,36 +3,35 @@
 /// Declares, in the module that calls it, each generic name with its platform filled in.
 macro_rules! names_for {
     ($platform:ty) => {
-        /// A thread pool: [`generic::ThreadPool`](crate::generic::ThreadPool) on this platform.
-        /// Most of its methods are those of [`PoolHandle`].
-        pub type ThreadPool = $crate::generic::ThreadPool<$platform>;
+        // rustdoc shows an alias without most of its methods, so it gets the types themselves.
+        #[cfg(not(doc))]
+        pub use aliases::*;
+        #[cfg(doc)]
+        #[doc(inline)]
+        pub use $crate::generic::{
+            Builder, Group, JoinHandle, Map, PoolHandle, Scope, ScopedJoinHandle, Submission,
+            ThreadPool,
+        };
 
-        /// A way to use a pool from anywhere. It does not keep the pool running.
-        pub type PoolHandle = $crate::generic::PoolHandle<$platform>;
+        #[cfg(not(doc))]
+        #[allow(missing_docs)]
+        mod aliases {
+            use $crate::generic;
 
-        /// Configures a pool.
-        pub type Builder = $crate::generic::Builder<$platform>;
+            pub type ThreadPool = generic::ThreadPool<super::ThisPlatform>;
+            pub type PoolHandle = generic::PoolHandle<super::ThisPlatform>;
+            pub type Builder = generic::Builder<super::ThisPlatform>;
+            pub type JoinHandle<T> = generic::JoinHandle<T, super::ThisPlatform>;
+            pub type Submission<'a, T> = generic::Submission<'a, T, super::ThisPlatform>;
+            pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, super::ThisPlatform>;
+            pub type ScopedJoinHandle<'scope, T> =
+                generic::ScopedJoinHandle<'scope, T, super::ThisPlatform>;
+            pub type Group<T> = generic::Group<T, super::ThisPlatform>;
+            pub type Map<I, F, T> = generic::Map<I, F, T, super::ThisPlatform>;
+        }
 
-        /// Gives a task's result, by `join` or by `.await`. Dropping it lets the task run on.
-        pub type JoinHandle<T> = $crate::generic::JoinHandle<T, $platform>;
-
-        /// A task that waits for room, as a future.
-        pub type Submission<'a, T> = $crate::generic::Submission<'a, T, $platform>;
-
-        /// Submits tasks that borrow from the caller: [`generic::Scope`](crate::generic::Scope) on
-        /// this platform.
-        pub type Scope<'scope, 'env> = $crate::generic::Scope<'scope, 'env, $platform>;
-
-        /// Gives a scoped task's result.
-        pub type ScopedJoinHandle<'scope, T> =
-            $crate::generic::ScopedJoinHandle<'scope, T, $platform>;
-
-        /// Tasks whose results are wanted together: [`generic::Group`](crate::generic::Group) on
-        /// this platform.
-        pub type Group<T> = $crate::generic::Group<T, $platform>;
-
-        /// The lazy iterator of `map`: [`generic::Map`](crate::generic::Map) on this platform.
-        pub type Map<I, F, T> = $crate::generic::Map<I, F, T, $platform>;
+        #[cfg(not(doc))]
+        type ThisPlatform = $platform;
 
         /// Runs `body`, and calls `callback` if the task is [`interrupted`] meanwhile:
         /// [`generic::on_interrupt`](crate::generic::on_interrupt) on this platform.
@@ -40,8 +39,10 @@ macro_rules! names_for {
             $crate::generic::on_interrupt::<$platform, R>(callback, body)
         }
 
-        /// Whether the task that calls this was cancelled, or its pool stopped by `shutdown_now`.
-        /// False outside a task. Reading does not clear it.
+        /// Whether the task that calls this was cancelled, belongs to the scope of a task that was,
+        /// or had its pool stopped by `shutdown_now`. False outside a task. Reading does not clear
+        /// it, and takes no lock.
+        #[inline]
         pub fn interrupted() -> bool {
             $crate::generic::interrupted::<$platform>()
         }

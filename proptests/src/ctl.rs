@@ -4,13 +4,15 @@ use std::{cell::RefCell, sync::Mutex};
 
 use proptest::{collection::vec, option, prelude::*, sample::select};
 
-use crate::shipped_ctl::RunState::{self, Running, Shutdown, Stop, Terminated, Tidying};
-use crate::shipped_ctl::{Ctl, MAX_WORKERS, Snapshot};
-use platform::{Platform, Step, Word};
+use crate::shipped_ctl::{Ctl, Snapshot};
+use platform::RunState::{self, Running, Shutdown, Stop, Terminated, Tidying};
+use platform::{MAX_WORKERS, Platform, Step, Word};
 
-/// As much of a platform as `ctl` uses. The real one would name the library's own `RunState`.
+/// As much of a platform as `ctl` uses.
 pub(crate) mod platform {
-    pub(crate) use threadwell::platform::Word;
+    pub(crate) use threadwell::platform::{RunState, Word};
+
+    pub(crate) const MAX_WORKERS: u32 = (1 << 29) - 1;
 
     pub(crate) trait Platform {
         type Word: Word;
@@ -20,7 +22,7 @@ pub(crate) mod platform {
     #[derive(Debug, PartialEq)]
     pub(crate) enum Step {
         CasFailed,
-        Advanced(super::RunState),
+        Advanced(RunState),
     }
 }
 

@@ -18,6 +18,7 @@ mod queue;
 // Neither is public, so the shipped files are compiled a second time here.
 #[path = "../../src/core/ctl.rs"]
 mod shipped_ctl;
+#[allow(dead_code, unused_imports)]
 #[path = "../../src/queue/mod.rs"]
 mod shipped_queue;
 

@@ -5,7 +5,7 @@ use std::{iter, rc::Rc};
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use crate::shipped_queue::{Backlog, Lane, Priority, TaskId, Ticket};
+use crate::shipped_queue::{Backlog, Lane, Priority, Ticket};
 
 /// A task, ordered as it must run. It is also what the queue stores under its ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,8 +15,8 @@ struct Task {
 }
 
 impl Task {
-    fn entry(self) -> (TaskId, Self) {
-        (TaskId(self.id), self)
+    fn entry(self) -> (u64, Self) {
+        (self.id, self)
     }
 }
 
@@ -36,8 +36,8 @@ enum Op {
     /// Removes a task that was never queued.
     RemoveUnqueued(Priority),
     Recall,
-    /// Evicts the victim, sparing this many.
-    Evict(usize),
+    /// Evicts the first victim for a newcomer of this priority, sparing this many.
+    Evict(Priority, usize),
 }
 
 fn priority() -> impl Strategy<Value = Priority> {
@@ -62,7 +62,7 @@ fn op() -> impl Strategy<Value = Op> {
         2 => any::<Index>().prop_map(Op::RemoveAny),
         1 => priority().prop_map(Op::RemoveUnqueued),
         1 => Just(Op::Recall),
-        2 => (0..6usize).prop_map(Op::Evict),
+        2 => (priority(), 0..6usize).prop_map(|(newcomer, spared)| Op::Evict(newcomer, spared)),
     ]
 }
 
@@ -100,12 +100,12 @@ impl Checked {
             }
             Op::RemoveUnqueued(priority) => {
                 let task = self.new_task(priority, 0);
-                let ticket = Ticket::unqueued(priority, TaskId(task.id));
+                let ticket = Ticket::unqueued(priority, task.id);
                 self.tickets.insert(task, ticket);
                 self.remove(task);
             }
             Op::Recall => self.backlog.recall(&mut self.batch),
-            Op::Evict(spared) => self.evict(spared),
+            Op::Evict(newcomer, spared) => self.evict(newcomer, spared),
         }
     }
 
@@ -114,7 +114,11 @@ impl Checked {
         ops.into_iter().for_each(|op| self.apply(op));
         // Tickets sort as their tasks run.
         assert!(self.tickets.values().is_sorted());
-        let rest = Vec::from_iter(iter::from_fn(|| self.backlog.pop(&mut self.batch)));
+        let rest = self.backlog.drain(&mut self.batch).map(|(ticket, task)| {
+            assert_eq!(i16::from(ticket.priority().0), -task.negated_priority);
+            (ticket.number, task)
+        });
+        let rest = Vec::from_iter(rest);
         assert_eq!(
             rest,
             Vec::from_iter(self.expected.into_iter().map(Task::entry))
@@ -135,7 +139,7 @@ impl Checked {
         if self.backlog.overtakes_batch(priority) {
             self.backlog.recall(&mut self.batch);
         }
-        let ticket = self.backlog.push(priority, TaskId(task.id), task);
+        let (ticket, _) = self.backlog.push(priority, task.id, task);
         self.expected.insert(task);
         self.tickets.insert(task, ticket);
     }
@@ -156,13 +160,15 @@ impl Checked {
         assert_eq!(removed, self.expected.take(&task));
     }
 
-    fn evict(&mut self, spared: usize) {
+    fn evict(&mut self, newcomer: Priority, spared: usize) {
         let exposed = self.expected.iter().copied().skip(spared);
-        let victim = exposed.min_by_key(|task| (-task.negated_priority, task.id));
+        let outranks = |task: &Task| -task.negated_priority > i16::from(newcomer.0);
+        let mut victims = Vec::from_iter(exposed.filter(|task| !outranks(task)));
+        victims.sort_by_key(|task| (-task.negated_priority, task.id));
         self.backlog.recall(&mut self.batch);
-        let ticket = victim.map(|task| self.tickets[&task]);
-        assert_eq!(self.backlog.victim(spared), ticket);
-        if let Some(victim) = victim {
+        let expected = victims.iter().map(|task| (self.tickets[task], task));
+        assert!(self.backlog.victims(newcomer, spared).eq(expected));
+        if let Some(&victim) = victims.first() {
             self.remove(victim);
         }
     }
@@ -186,7 +192,7 @@ proptest! {
     #[test]
     fn a_queue_that_is_dropped_drops_each_task_once(pushes in 0..600u64, pops in 0..600usize) {
         let (task, mut backlog, mut batch) = (Rc::new(()), Backlog::default(), Lane::default());
-        let push = |id| backlog.push(Priority((id % 7 / 6) as i8), TaskId(id), task.clone());
+        let push = |id| backlog.push(Priority((id % 7 / 6) as i8), id, task.clone()).0;
         let tickets = Vec::from_iter((0..pushes).map(push));
         let removed = tickets.iter().step_by(3).filter_map(|&at| backlog.remove(at)).count();
         let popped = iter::from_fn(|| backlog.pop(&mut batch)).take(pops).count();
@@ -218,7 +224,7 @@ fn every_sequence_of_five_small_steps_answers_as_a_sorted_list_would() {
         Op::Pop(1),
         Op::Remove(1, 1),
         Op::RemoveUnqueued(Priority::NORMAL),
-        Op::Evict(1),
+        Op::Evict(Priority::NORMAL, 1),
     ];
     for number in 0..steps.len().pow(5) {
         let digits = (0..5).map(|place| number / steps.len().pow(place) % steps.len());

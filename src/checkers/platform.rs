@@ -10,7 +10,7 @@ use super::parker::Parker;
 use super::spawner::Spawner;
 use super::thread::{self, Thread};
 use super::{clock, run, timeline::What};
-use crate::error::ConfigError;
+use crate::platform::ConfigError;
 use crate::platform::{Local, Panic, Platform, SpawnError, Step, ThreadMain};
 
 /// Runs the pool on a model checker's threads.

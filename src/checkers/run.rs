@@ -16,8 +16,8 @@ use super::script::{Choices, Script};
 use super::stage::Stage;
 use super::thread::column;
 use super::timeline::{Event, Timeline, What};
-use crate::error::panic_message;
 use crate::platform::Panic;
+use crate::platform::panic_message;
 
 /// The variable that narrows a check to one failure.
 pub(super) const REPLAY: &str = "THREADWELL_REPLAY";

@@ -9,8 +9,8 @@ use super::platform::Checked;
 use super::script::{self, Fault};
 use super::thread::{Role, Thread};
 use super::{run, timeline::What};
-use crate::error::ConfigError;
 use crate::generic::Builder;
+use crate::platform::ConfigError;
 use crate::platform::{SpawnError, ThreadMain};
 
 /// One pool's options for its threads.

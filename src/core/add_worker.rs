@@ -2,11 +2,11 @@
 
 use alloc::{boxed::Box, sync::Arc};
 
-use super::books::{Back, Books};
 use super::ctl::Snapshot;
-use super::local::Visit;
-use super::{Core, Entry, Event, RunState};
-use crate::platform::{Foreign, Lock, Platform, SpawnError, Step, ThreadMain, WorkerId, contain};
+use super::queue_lock::{Back, QueueGuard};
+use super::{Core, Event, Host};
+use crate::platform::{Callout, Foreign, Lock, Platform, RunState};
+use crate::platform::{SpawnError, Step, ThreadMain, WorkerId, contain};
 
 pub(super) enum NotAdded<P: Platform> {
     /// The count is at its limit, or the state is too far on.
@@ -25,10 +25,10 @@ pub(super) enum Need {
 
 /// A worker that has yet to collect its first task. The task waits here and not in the thread's
 /// closure, which a refused spawn drops.
-pub(super) struct Start {
-    worker: WorkerId,
-    pub(super) first: Option<Entry>,
-    phase: Phase,
+pub(super) struct StartingWorker<T> {
+    id: WorkerId,
+    pub(super) first: Option<(u64, T)>,
+    pub(super) phase: Phase,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,12 +40,12 @@ pub(super) enum Phase {
     Started,
 }
 
-impl<P: Platform> Core<P> {
+impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Adds a worker if the count is below `limit` and the state is not past `latest`. `seen` is
     /// a recent reading of `ctl`. On failure the task is still in `first`.
     pub(super) fn add_worker(
         self: &Arc<Self>,
-        first: &mut Option<Entry>,
+        first: &mut Option<(u64, H::Task)>,
         seen: Snapshot,
         limit: u32,
         latest: RunState,
@@ -60,56 +60,57 @@ impl<P: Platform> Core<P> {
 
     pub(super) fn start_worker(
         self: &Arc<Self>,
-        first: &mut Option<Entry>,
+        first: &mut Option<(u64, H::Task)>,
         phase: Phase,
     ) -> Result<(), NotAdded<P>> {
         let Some(worker) = self.register() else {
-            self.roll_back(self.books(), phase);
+            self.roll_back(self.lock_queue(), phase);
             self.try_terminate(self.main.lock());
             return Err(NotAdded::NotWanted);
         };
         let id = worker.id;
-        let mut books = self.books();
-        books.back.starting.push(Start {
-            worker: id,
+        let mut queue = self.lock_queue();
+        queue.back.starting.push(StartingWorker {
+            id,
             first: first.take(),
             phase,
         });
         P::record(Step::Enrolled(id));
         // Submitters that took this for a spawn without a task now know better.
-        books.wake_all(Event::Spawn);
-        drop(books);
+        queue.notify_all(Event::Spawn);
+        drop(queue);
 
         let core = self.clone();
         let spawned = self
             .spawn(Box::new(move || core.thread_main(&worker)))
             .map_err(Foreign::new);
-        let mut books = self.books();
+        let mut queue = self.lock_queue();
         // A spawner may start the thread and fail afterwards. If that thread is at work, it stays.
-        let in_flight = |start: &mut Start| start.worker == id && start.phase != Phase::Started;
+        let in_flight =
+            |start: &mut StartingWorker<_>| start.id == id && start.phase != Phase::Started;
         let unstarted = match spawned {
             Ok(_) => None,
-            Err(_) => books.back.starting.extract_if(.., in_flight).next(),
+            Err(_) => queue.back.starting.extract_if(.., in_flight).next(),
         };
         match (spawned, unstarted) {
             (Err(error), Some(start)) => {
                 P::record(Step::SpawnRefused(id));
                 *first = start.first;
-                self.roll_back(books, phase);
-                self.unregister_unstarted(id);
+                self.roll_back(queue, phase);
+                self.unregister(self.main.lock(), id, None);
                 Err(NotAdded::NoThread(error))
             }
             (spawned, _) => {
-                books.mark_started(id);
-                drop(books);
+                queue.mark_started(id);
+                drop(queue);
                 self.spawn_returned(id, spawned.ok());
                 Ok(())
             }
         }
     }
 
-    fn spawn(&self, main: ThreadMain) -> Result<P::Thread, SpawnError> {
-        self.visit(Visit::Spawn, || {
+    pub(crate) fn spawn(&self, main: ThreadMain) -> Result<P::Thread, SpawnError> {
+        self.call_out(Callout::Spawn, || {
             P::catch_panic(|| P::spawn(&self.spawner, main))
         })
         .unwrap_or_else(|panic| {
@@ -118,11 +119,11 @@ impl<P: Platform> Core<P> {
         })
     }
 
-    fn roll_back(&self, mut books: Books<'_, P>, phase: Phase) {
+    fn roll_back(&self, mut queue: QueueGuard<'_, P, H::Task>, phase: Phase) {
         if phase == Phase::Reserved {
             self.ctl.update(self.ctl.load(), Snapshot::released);
             P::record(Step::RolledBack);
-            books.wake_all(Event::Spawn);
+            queue.notify_all(Event::Spawn);
         }
     }
 
@@ -130,10 +131,11 @@ impl<P: Platform> Core<P> {
     pub(super) fn add_spare_workers(self: &Arc<Self>, need: Need) -> usize {
         let mut added = 0;
         while !self.is_spawning_here() {
-            let books = self.books();
+            let queue = self.lock_queue();
             let ctl = self.ctl.load();
-            let back = &books.back;
-            let backlog = back.load > (back.started + back.spare_spawns(ctl)) as usize;
+            let back = &queue.back;
+            let backlog =
+                back.counts.load() > (back.counts.started() + back.spare_spawns(ctl)) as usize;
             let (limit, latest) = match need {
                 // With core time-out on, workers may leave as fast as they start.
                 Need::Prestart if added >= back.settings.core as usize => break,
@@ -142,7 +144,7 @@ impl<P: Platform> Core<P> {
                 Need::Backlog if backlog => (back.settings.eager_limit(), RunState::Shutdown),
                 Need::Backlog => break,
             };
-            drop(books);
+            drop(queue);
             if self.add_worker(&mut None, ctl, limit, latest).is_err() {
                 break;
             }
@@ -154,23 +156,34 @@ impl<P: Platform> Core<P> {
     pub(crate) fn prestart(self: &Arc<Self>) -> usize {
         self.add_spare_workers(Need::Prestart)
     }
-}
 
-impl<P: Platform> Back<P> {
-    /// Spawns in flight that are not known to carry a first task.
-    pub(super) fn spare_spawns(&self, ctl: Snapshot) -> u32 {
-        let laden = |start: &&Start| start.phase == Phase::Reserved && start.first.is_some();
-        ctl.count() - self.started - self.starting.iter().filter(laden).count() as u32
+    pub(super) fn collect_first(&self, id: WorkerId) -> Option<(u64, H::Task)> {
+        let mut queue = self.lock_queue();
+        let start = queue
+            .back
+            .starting
+            .extract_if(.., |start| start.id == id)
+            .next()?;
+        Some(self.take(&mut queue.front, id, start.first?))
     }
 }
 
-impl<P: Platform> Books<'_, P> {
+impl<P: Platform, T> Back<P, T> {
+    /// Spawns in flight that are not known to carry a first task.
+    pub(super) fn spare_spawns(&self, ctl: Snapshot) -> u32 {
+        let has_task =
+            |start: &&StartingWorker<T>| start.phase == Phase::Reserved && start.first.is_some();
+        ctl.count() - self.counts.started() - self.starting.iter().filter(has_task).count() as u32
+    }
+}
+
+impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     /// Counts a worker as started, and its first task as accepted. The spawner and the thread
     /// both call this, so neither waits for the other. False if there is no such worker in
     /// flight, which tells the thread that it was rolled back.
     pub(super) fn mark_started(&mut self, id: WorkerId) -> bool {
         let back = &mut *self.back;
-        let Some(start) = back.starting.iter_mut().find(|start| start.worker == id) else {
+        let Some(start) = back.starting.iter_mut().find(|start| start.id == id) else {
             return false;
         };
         let phase = core::mem::replace(&mut start.phase, Phase::Started);
@@ -178,28 +191,18 @@ impl<P: Platform> Books<'_, P> {
             P::record(Step::Started(id));
         }
         if phase == Phase::Reserved {
-            let tasks = usize::from(start.first.is_some());
-            back.load += tasks;
-            self.front.active += tasks;
-            back.started += 1;
-            back.largest = back.largest.max(back.started);
+            if start.first.is_some() {
+                back.counts.first_task_accepted();
+            }
+            back.counts.worker_started();
             // G11: workers that went idle within core size wait without a time-out.
-            if back.started == back.settings.floor() + 1 {
-                back.idle.stir();
+            if back.counts.started() == back.settings.floor() + 1 {
+                back.idle.unpark_all();
             }
             self.recall_batch_from_surplus();
-            self.wake_all(Event::Spawn);
-            self.wake_all(Event::Room);
+            self.notify_all(Event::Spawn);
+            self.notify_line();
         }
         true
-    }
-
-    pub(super) fn collect_first(&mut self, id: WorkerId) -> Option<Entry> {
-        let start = self
-            .back
-            .starting
-            .extract_if(.., |start| start.worker == id)
-            .next()?;
-        Some(self.front.hand_over::<P>(id, start.first?))
     }
 }

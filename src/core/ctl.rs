@@ -1,26 +1,8 @@
 //! `ctl`: the run state and the worker count in one atomic word.
 
-use crate::platform::{Platform, Step, Word};
+use crate::platform::{MAX_WORKERS, Platform, RunState, Step, Word};
 
-const COUNT_BITS: u32 = 29;
-
-/// The largest worker count that `ctl` can hold.
-pub(crate) const MAX_WORKERS: u32 = (1 << COUNT_BITS) - 1;
-
-/// Where a pool is in its life. States only advance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum RunState {
-    /// It accepts tasks.
-    Running,
-    /// It refuses new tasks, and runs those that it has.
-    Shutdown,
-    /// It has also given up its queue and interrupted its running tasks.
-    Stop,
-    /// No worker is left, and the terminated hook runs.
-    Tidying,
-    /// The terminated hook has run.
-    Terminated,
-}
+const COUNT_BITS: u32 = MAX_WORKERS.count_ones();
 
 /// One reading of `ctl`. The count includes slots reserved for threads that have yet to start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

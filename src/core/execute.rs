@@ -4,33 +4,35 @@
 //! lock too, so a queued task never has to be taken back.
 
 use alloc::{sync::Arc, task::Wake, vec::Vec};
-use core::time::Duration;
 
 use super::add_worker::{Need, NotAdded};
-use super::books::{Back, Books};
 use super::ctl::Snapshot;
-use super::{Core, Event, Priority, RunState, Ticket, Watch, block_on};
-use crate::closure::{Closure, Pack};
-use crate::platform::{Foreign, Guard, Lock, Platform, SpawnError, Step};
+use super::queue_lock::{Back, QueueGuard};
+use super::{Core, Event, Host, RoomWaiter};
+use crate::platform::{Foreign, Guard, Lock, Platform, RunState, SpawnError, Step, Wait};
+use crate::queue::{Priority, Ticket};
+use crate::sync::Deadline;
 
 /// What `execute` does when there is no room.
-pub(crate) enum NoRoom<'w, 'a, P: Platform> {
+pub(crate) enum NoRoom<'w, 'a, P: Platform, H: Host<P>> {
     Refuse,
-    /// Refuse, and have this watch woken when there may be room.
-    Watch(&'w mut Watch<'a, P>),
-    /// Drop the oldest task that must wait.
-    Evict,
+    /// Refuse, and have this waiter woken when there may be room.
+    Wait(&'w mut RoomWaiter<'a, P, H>),
+    /// Move waiting tasks here until there is room.
+    Evict(&'w mut Vec<H::Task>),
 }
 
 pub(crate) enum Cause {
     Full,
+    /// Tasks wait, but too few of them may be evicted for this one.
+    NoVictim,
     ShutDown,
     NoThread(SpawnError),
 }
 
-pub(crate) struct Refusal {
+pub(crate) struct Refusal<T> {
     pub(crate) cause: Cause,
-    pub(crate) task: Closure,
+    pub(crate) task: T,
 }
 
 /// How a submission has fared at starting a thread.
@@ -50,33 +52,28 @@ enum Verdict {
     AwaitSpawn,
     Full,
     NoThread,
-    ShutDown,
 }
 
-impl<P: Platform> Back<P> {
-    /// With a stale load and `active` as 0, only `Queue` can be trusted.
+impl<P: Platform, T> Back<P, T> {
+    /// For a pool that is open to the submitter, with `promised` places that are not for it. While
+    /// the counts lag, only `Queue` can be trusted.
     #[inline]
-    fn verdict(&self, ctl: Snapshot, attempt: Attempt, active: usize) -> Verdict {
+    fn verdict(&self, ctl: Snapshot, attempt: Attempt, promised: usize) -> Verdict {
         let may_grow_to = |limit| attempt == Attempt::NotYet && ctl.count() < limit;
-        let (core, eager, max) = (
-            self.settings.core,
-            self.settings.eager_limit(),
-            self.settings.max,
-        );
-        if ctl.state() != RunState::Running {
-            Verdict::ShutDown
-        } else if may_grow_to(core) {
+        let (counts, settings) = (&self.counts, &self.settings);
+        let (core, eager, max) = (settings.core, settings.eager_limit(), settings.max);
+        if may_grow_to(core) {
             Verdict::AddWorker { limit: core }
-        } else if self.started == 0 {
+        } else if counts.started() == 0 {
             // G3: a reserved slot may come to nothing, so no task is queued on the strength of it.
             match attempt {
                 Attempt::NotYet | Attempt::Refused if ctl.count() > 0 => Verdict::AwaitSpawn,
                 Attempt::NotYet => Verdict::AddWorker { limit: 1 },
                 Attempt::Refused | Attempt::Barred => Verdict::NoThread,
             }
-        } else if may_grow_to(eager) && self.load >= self.started as usize {
+        } else if may_grow_to(eager) && counts.load() >= counts.started() as usize {
             Verdict::AddWorker { limit: eager }
-        } else if self.has_room(active) {
+        } else if settings.capacity.is_none() || counts.free_places(settings) > promised {
             Verdict::Queue
         } else if may_grow_to(max) {
             Verdict::AddWorker { limit: max }
@@ -89,95 +86,109 @@ impl<P: Platform> Back<P> {
     }
 }
 
-impl<P: Platform> Core<P> {
+impl<P: Platform, H: Host<P>> Core<P, H> {
+    /// Gives the accepted task's number.
     #[inline(always)]
     pub(crate) fn execute(
         self: &Arc<Self>,
-        task: impl Pack,
+        task: H::Task,
         priority: Priority,
-        no_room: NoRoom<'_, '_, P>,
-    ) -> Result<Ticket, Refusal> {
-        let back = self.back.lock();
-        if back.verdict(self.ctl.load(), Attempt::NotYet, 0) == Verdict::Queue {
+        no_room: NoRoom<'_, '_, P, H>,
+    ) -> Result<u64, Refusal<H::Task>> {
+        let (back, ctl) = (self.back.lock(), self.ctl.load());
+        if ctl.state() == RunState::Running
+            && back.verdict(ctl, Attempt::NotYet, back.in_line) == Verdict::Queue
+        {
             return Ok(self.enqueue(back, task, priority));
         }
-        let task = task(None);
-        self.execute_exactly(self.books_from(back), task, priority, no_room)
+        self.execute_exactly(self.lock_front_too(back), task, priority, no_room)
     }
 
     #[inline(always)]
     fn enqueue(
-        &self,
-        mut back: Guard<'_, P, Back<P>>,
-        task: impl Pack,
+        self: &Arc<Self>,
+        mut back: Guard<'_, P, Back<P, H::Task>>,
+        task: H::Task,
         priority: Priority,
-    ) -> Ticket {
+    ) -> u64 {
         if back.backlog.overtakes_batch(priority) {
             back.backlog.recall(&mut self.front.lock().batch);
         }
-        let task = task((priority == Priority::NORMAL).then_some(&mut back.arena));
-        let id = back.fresh_id();
-        let ticket = back.backlog.push(priority, id, task);
-        back.load += 1;
-        P::record(Step::Queued(id));
+        let number = back.next_number();
+        let (ticket, task) = back.backlog.push(priority, number, task);
+        H::placed(self, task, ticket);
+        back.counts.task_queued();
+        P::record(Step::Queued(self.id.task(number)));
         let searcher = back.idle.pick_searcher();
         drop(back);
-        if let Some(searcher) = searcher {
-            searcher.wake_by_ref();
-        }
-        ticket
+        searcher.iter().for_each(Wake::wake_by_ref);
+        number
     }
 
     #[inline(never)]
     fn execute_exactly<'a>(
         self: &'a Arc<Self>,
-        mut books: Books<'a, P>,
-        mut task: Closure,
+        mut queue: QueueGuard<'a, P, H::Task>,
+        mut task: H::Task,
         priority: Priority,
-        no_room: NoRoom<'_, '_, P>,
-    ) -> Result<Ticket, Refusal> {
+        mut no_room: NoRoom<'_, '_, P, H>,
+    ) -> Result<u64, Refusal<H::Task>> {
         let mut attempt = if self.is_spawning_here() {
             Attempt::Barred
         } else {
             Attempt::NotYet
         };
         let mut error = None;
-        let mut evicted = Vec::new();
         let cause = loop {
             let ctl = self.ctl.load();
-            match books.back.verdict(ctl, attempt, books.front.active) {
+            match ctl.state() {
+                RunState::Running => {}
+                RunState::Shutdown if H::is_follow_up(self, &task) => queue.back.follow_up = true,
+                _ => {
+                    P::record(Step::RefusedShutDown);
+                    break Some(Cause::ShutDown);
+                }
+            }
+            let promised = queue.promises_ahead(match &mut no_room {
+                NoRoom::Wait(waiter) => Some(&mut **waiter),
+                NoRoom::Refuse | NoRoom::Evict(_) => None,
+            });
+            match queue.back.verdict(ctl, attempt, promised) {
                 Verdict::Queue => break None,
                 Verdict::AddWorker { limit } => {
-                    let id = books.back.fresh_id();
-                    P::record(Step::Grow(id, limit));
-                    drop(books);
-                    let mut first = Some((id, task));
-                    match self.add_worker(&mut first, ctl, limit, RunState::Running) {
+                    let number = queue.back.next_number();
+                    H::placed(self, &task, Ticket::unqueued(priority, number));
+                    P::record(Step::Grow(self.id.task(number), limit));
+                    drop(queue);
+                    let mut first = Some((number, task));
+                    match self.add_worker(&mut first, ctl, limit, ctl.state()) {
                         Ok(()) => {
                             // G4: tasks may have queued while threads were refused.
                             self.add_spare_workers(Need::Backlog);
-                            return Ok(Ticket::unqueued(priority, id));
+                            return Ok(number);
                         }
                         Err(NotAdded::NotWanted) => {}
                         Err(NotAdded::NoThread(refusal)) => {
                             (attempt, error) = (Attempt::Refused, Some(refusal));
                         }
                     }
-                    task = first
-                        .expect("a worker that was not added gives its task back")
-                        .1;
+                    (_, task) = first.expect("a worker that was not added gives its task back");
                 }
-                Verdict::AwaitSpawn => self.await_spawn(books),
+                Verdict::AwaitSpawn => {
+                    P::record(Step::AwaitSpawn);
+                    self.wait(queue, (Event::Spawn, Wait::Spawn), Deadline::NEVER, |_| {
+                        false
+                    });
+                }
                 Verdict::Full => {
                     P::record(Step::Full);
                     match no_room {
-                        NoRoom::Refuse => {}
-                        NoRoom::Watch(watch) => watch.register(&mut books.front),
-                        NoRoom::Evict if books.back.settings.capacity == Some(0) => {}
-                        NoRoom::Evict => {
-                            books.evict_until_room(&mut evicted);
-                            break None;
+                        NoRoom::Wait(waiter) => waiter.join_line(&mut queue, priority),
+                        NoRoom::Evict(evicted) if queue.back.settings.capacity != Some(0) => {
+                            self.evict(&mut queue, priority, evicted);
+                            break evicted.is_empty().then_some(Cause::NoVictim);
                         }
+                        NoRoom::Refuse | NoRoom::Evict(_) => {}
                     }
                     break Some(Cause::Full);
                 }
@@ -189,50 +200,53 @@ impl<P: Platform> Core<P> {
                         error.take().map_or_else(barred, Foreign::into_inner),
                     ));
                 }
-                Verdict::ShutDown => {
-                    P::record(Step::RefusedShutDown);
-                    break Some(Cause::ShutDown);
-                }
             }
-            books = self.books();
+            queue = self.lock_queue();
         };
-        // `evicted` and `error` are foreign, and are dropped after both locks (G9).
-        let Books { front, back, .. } = books;
+        // `error` and the wakers are foreign, and are dropped after both locks (G9).
+        let QueueGuard {
+            front,
+            back,
+            wakeups: _wakeups,
+        } = queue;
         drop(front);
         match cause {
-            None => Ok(self.enqueue(back, |_| task, priority)),
-            Some(cause) => Err(Refusal { cause, task }),
+            None => Ok(self.enqueue(back, task, priority)),
+            Some(cause) => {
+                drop(back);
+                Err(Refusal { cause, task })
+            }
         }
     }
 
-    /// Waits, with the locks released, for news of a spawn in flight.
-    fn await_spawn(&self, books: Books<'_, P>) {
-        P::record(Step::AwaitSpawn);
-        let mut watch = Watch::new(self, Event::Spawn);
-        let mut books = Some(books);
-        block_on::<P, _>(Duration::MAX, |waker| {
-            let Some(mut books) = books.take() else {
-                return Some(());
-            };
-            watch.set_waker(waker);
-            watch.register(&mut books.front);
-            None
-        });
-    }
-}
-
-impl<P: Platform> Books<'_, P> {
-    /// Spares the tasks that idle workers are about to take, since they use no capacity.
-    fn evict_until_room(&mut self, evicted: &mut Vec<Closure>) {
-        let (back, active) = (&mut *self.back, self.front.active);
-        back.backlog.recall(&mut self.front.batch);
-        while !back.has_room(active)
-            && let Some(ticket) = back.backlog.victim(back.served(active) - active)
-        {
-            P::record(Step::Evicted(ticket.id));
-            evicted.extend(back.backlog.remove(ticket));
-            back.load -= 1;
-            back.discarded += 1;
+    /// Evicts enough tasks to make room, or none. It spares those that free workers are about to
+    /// take, since they use no capacity.
+    fn evict(
+        &self,
+        queue: &mut QueueGuard<'_, P, H::Task>,
+        newcomer: Priority,
+        evicted: &mut Vec<H::Task>,
+    ) {
+        let back = &mut *queue.back;
+        back.backlog.recall(&mut queue.front.batch);
+        // Places that are free already are promised to others.
+        let needed = 1 + back
+            .counts
+            .queued()
+            .saturating_sub(back.counts.queue_limit(&back.settings));
+        let victims = back
+            .backlog
+            .victims(newcomer, back.counts.free_workers(&back.settings));
+        let victims = victims
+            .filter(|(_, task)| H::is_evictable(task))
+            .take(needed);
+        let victims: Vec<_> = victims.map(|(ticket, _)| ticket).collect();
+        if victims.len() == needed {
+            for ticket in victims {
+                P::record(Step::Evicted(self.id.task(ticket.number)));
+                evicted.extend(back.backlog.remove(ticket));
+            }
+            back.counts.tasks_removed(needed);
         }
     }
 }

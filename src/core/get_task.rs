@@ -2,108 +2,135 @@
 
 use core::time::Duration;
 
-use super::books::Books;
 use super::ctl::Snapshot;
 use super::idle::Listing;
-use super::run_worker::Ended;
-use super::wait::park_for;
-use super::worker::Worker;
-use super::{Core, Entry, Event, RunState};
-use crate::platform::{Leave, Lock, Platform, Step, contain};
+use super::queue_lock::{Front, QueueGuard};
+use super::{Core, Event, Host, TaskRun, Worker};
+use crate::platform::{Leave, Lock, Platform, RunState, Step, WorkerId};
+use crate::sync::{park_for, wake_all};
 
 #[must_use]
-enum Next {
-    Run(Entry),
+enum Next<T> {
+    Run((u64, T)),
     /// For at most this long.
     Wait(Duration),
     Leave(Leave),
 }
 
-impl<P: Platform> Core<P> {
-    /// Counts the task that has `ended`, and gives the next one with the worker's lock held. With
-    /// `None`, the worker has left the count.
+impl<P: Platform, H: Host<P>> Core<P, H> {
+    /// Counts the `last` task, and gives the next one and its number with the worker's lock held.
+    /// With `None`, the worker has left the count.
     #[inline(always)]
-    pub(super) fn get_task(&self, worker: &Worker<P>, ended: Option<Ended>) -> Option<Entry> {
+    pub(super) fn get_task(
+        &self,
+        worker: &Worker<P>,
+        last: Option<TaskRun>,
+    ) -> Option<(u64, H::Task)> {
         let mut front = self.front.lock();
-        if let Some(ended) = ended {
-            front.in_hand -= 1;
-            if let Some(blocked) = front.settle::<P>(ended) {
-                // G9: a waker runs with no lock held and no task in hand.
+        if let Some(last) = last {
+            front.unfinished -= 1;
+            if let Some(blocked) = self.count(&mut front, last) {
+                // G9: a waker runs with no lock held, and keeps no task waiting.
                 drop(front);
-                contain::<P>(|| blocked.wake());
+                wake_all::<P>([blocked]);
                 front = self.front.lock();
             }
         }
-        if let Some(entry) = front.batch.pop() {
-            front.active += 1;
-            return Some(front.hand_over::<P>(worker.id, entry));
+        if let Some(task) = front.batch.pop() {
+            front.progress.taken += 1;
+            return Some(self.take(&mut front, worker.id, task));
         }
         drop(front);
         self.wait_for_task(worker)
     }
 
+    #[inline(always)]
+    pub(super) fn take(
+        &self,
+        front: &mut Front<H::Task>,
+        worker: WorkerId,
+        (number, mut task): (u64, H::Task),
+    ) -> (u64, H::Task) {
+        P::record(Step::Took(worker, self.id.task(number)));
+        H::commit(&mut task);
+        front.unfinished += 1;
+        (number, task)
+    }
+
     #[inline(never)]
-    fn wait_for_task(&self, worker: &Worker<P>) -> Option<Entry> {
+    fn wait_for_task(&self, worker: &Worker<P>) -> Option<(u64, H::Task)> {
         // G5: a shutdown that comes after the look at `ctl` finds the worker idle, and wakes it.
-        // No worker waits once it has seen a shutdown, so nobody has to pass the signal on.
         worker.unlock();
         let mut listing = Listing::Off;
         let (mut idle_since, mut idle_for) = (None, Duration::ZERO);
         loop {
-            let mut books = self.books();
-            let ctl = self.ctl.load();
-            books.announce_if_idle();
-            books.back.idle.end_search(worker.id, &mut listing);
-            let entry = match books.next(ctl, idle_for) {
+            let (mut queue, ctl) = (self.lock_queue(), self.ctl.load());
+            queue.notify_if_idle();
+            queue.notify_all(Event::Look);
+            queue.back.idle.end_search(worker.id, &mut listing);
+            let task = match queue.next(ctl, idle_for) {
                 Next::Wait(timeout) => {
-                    books.back.idle.enter(worker, &mut listing);
+                    queue.back.idle.enter(worker, &mut listing);
+                    queue.offer_room();
                     P::record(Step::Idle(worker.id));
-                    drop(books);
+                    drop(queue);
                     let since = *idle_since.get_or_insert_with(P::now);
                     park_for::<P>(&worker.parker, timeout);
                     idle_for = P::now().saturating_sub(since);
                     continue;
                 }
-                Next::Run(entry) => {
-                    books.front.active += 1;
-                    Some(books.front.hand_over::<P>(worker.id, entry))
+                Next::Run(task) => {
+                    queue.back.counts.task_taken();
+                    Some(self.take(&mut queue.front, worker.id, task))
                 }
                 Next::Leave(why) => {
                     // G3: under the back lock, so no task is queued for a worker that has gone.
                     self.ctl.update(ctl, Snapshot::released);
-                    books.back.started -= 1;
+                    queue.back.counts.worker_left();
                     P::record(Step::Left(worker.id, why));
                     // Blocked submitters may add a worker now, and no task may end to tell them.
-                    books.wake_all(Event::Room);
+                    queue.notify_line();
                     None
                 }
             };
-            books.back.idle.leave(worker.id, listing);
-            if books.queued() > 0 {
-                books.due.searcher = books.back.idle.pick_searcher();
+            let back = &mut *queue.back;
+            back.idle.leave(worker.id, listing);
+            // G5: workers that stayed for follow-ups tell each other that the last task has ended.
+            if back.counts.queued() > 0 || (back.follow_up && back.counts.load() == 0) {
+                queue.wakeups.searcher = back.idle.pick_searcher();
             }
-            drop(books);
-            return entry.inspect(|_| worker.lock(&self.ctl));
+            drop(queue);
+            return task.inspect(|_| worker.lock(&self.ctl));
         }
     }
 }
 
-impl<P: Platform> Books<'_, P> {
+impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     /// Judges by started workers, since a reserved slot may come to nothing (G2, G3).
-    fn next(&mut self, ctl: Snapshot, idle_for: Duration) -> Next {
+    fn next(&mut self, ctl: Snapshot, idle_for: Duration) -> Next<T> {
         let (back, batch) = (&mut *self.back, &mut self.front.batch);
         let keep_alive = back.settings.keep_alive;
+        // Leaving between two follow-ups would cost a new thread for each.
+        let expects_follow_ups = back.follow_up && back.counts.load() > 0;
         if back.has_surplus() {
             Next::Leave(Leave::AboveMax)
-        } else if let Some(entry) = back.backlog.pop(batch) {
-            Next::Run(entry)
-        } else if ctl.state() != RunState::Running {
-            // Stop empties the queue as it begins, so it needs no case of its own.
+        } else if let Some(task) = back.backlog.pop(batch) {
+            Next::Run(task)
+        } else if ctl.state()
+            >= if expects_follow_ups {
+                RunState::Stop
+            } else {
+                RunState::Shutdown
+            }
+        {
             Next::Leave(Leave::Closed)
-        } else if back.started <= back.settings.floor() || keep_alive == Duration::MAX {
+        } else if back.counts.started() <= back.settings.floor() || keep_alive == Duration::MAX {
             Next::Wait(Duration::MAX)
         } else if idle_for < keep_alive {
             Next::Wait(keep_alive - idle_for)
+        } else if self.front.line.expects_thread() {
+            // G8: leaving would turn its promised place into a slot that a newcomer could take.
+            Next::Wait(Duration::from_millis(1))
         } else {
             Next::Leave(Leave::TimedOut)
         }

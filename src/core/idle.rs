@@ -64,8 +64,12 @@ impl<P: Platform> IdleStack<P> {
         }
     }
 
-    /// Has every idle worker look again, where it is.
-    pub(super) fn stir(&self) {
+    pub(super) fn has_searcher(&self) -> bool {
+        self.searcher.is_some()
+    }
+
+    /// Unparks every idle worker, and leaves the stack as it is.
+    pub(super) fn unpark_all(&self) {
         for (_, parker) in &self.stack {
             parker.wake_by_ref();
         }

@@ -1,81 +1,66 @@
 //! The protocol: admission, workers, the queue and shutdown. `specs/protocol.md` tells it in prose.
 //!
-//! Locks nest only in this order: main, then either `unjoined` or back and front.
-//! None is held while foreign code runs (G9).
+//! Locks nest only in the order main, back, front. None is held while foreign code runs (G9).
 
 #![forbid(unsafe_code)]
 
 mod add_worker;
-mod books;
+mod counts;
 mod ctl;
+mod events;
 mod execute;
 mod get_task;
-mod hooks;
+mod host;
 mod idle;
-mod local;
-mod roster;
+mod inline;
+mod line;
+mod queue_lock;
 mod run_worker;
 mod settings;
 mod shutdown;
-mod task;
-mod wait;
+mod this_thread;
 mod worker;
-
-use alloc::vec::Vec;
+mod worker_set;
 
 use crossbeam_utils::CachePadded;
 
-use crate::platform::{Foreign, Lock, Platform};
-use books::{Back, Front};
+use crate::platform::{Foreign, Lock, Platform, PoolId, RunState};
 use ctl::Ctl;
-use local::PoolId;
-use roster::Roster;
+use queue_lock::{Back, Front};
+use worker_set::WorkerSet;
 
-pub(crate) use crate::queue::Ticket;
-pub use crate::queue::{Priority, TaskId};
-pub(crate) use books::Tally;
-pub(crate) use ctl::MAX_WORKERS;
-pub use ctl::RunState;
+pub(crate) use events::Event;
 pub(crate) use execute::{Cause, NoRoom, Refusal};
-pub(crate) use hooks::{Hooks, TerminatedHook};
-pub(crate) use local::CancelBit;
-pub use local::Local;
+pub(crate) use host::{Host, RunMode, RunOutcome, TaskRun};
+pub(crate) use inline::JoinInline;
+pub(crate) use line::{RoomWaiter, WaiterKind};
 pub use settings::Growth;
 pub(crate) use settings::Settings;
-pub(crate) use task::{Entry, Label, Runner, Task};
-pub(crate) use wait::{Event, Key, Waiters, Watch, block_on, countdown};
+pub(crate) use worker::Worker;
 
 /// One pool's shared state.
-pub(crate) struct Core<P: Platform> {
-    id: PoolId,
+pub(crate) struct Core<P: Platform, H: Host<P>> {
+    pub(crate) id: PoolId,
+    pub(crate) host: H,
+    pub(crate) spawner: Foreign<P, P::Spawner>,
     ctl: Ctl<P>,
-    hooks: Hooks<P>,
-    spawner: Foreign<P, P::Spawner>,
-    main: P::Lock<Roster<P>>,
+    main: P::Lock<WorkerSet<P>>,
     /// Where submitters work.
-    back: CachePadded<P::Lock<Back<P>>>,
+    back: CachePadded<P::Lock<Back<P, H::Task>>>,
     /// Where workers work. They need the back only once for each batch of tasks.
-    front: CachePadded<P::Lock<Front>>,
-    /// Threads on their way out that nobody joins yet.
-    unjoined: P::Lock<Vec<P::Thread>>,
+    front: CachePadded<P::Lock<Front<H::Task>>>,
 }
 
-impl<P: Platform> Core<P> {
-    pub(crate) fn new(
-        settings: Settings,
-        spawner: P::Spawner,
-        hooks: Hooks<P>,
-        on_terminated: Vec<TerminatedHook>,
-    ) -> Self {
+impl<P: Platform, H: Host<P>> Core<P, H> {
+    pub(crate) fn new(settings: Settings, spawner: P::Spawner, host: H) -> Self {
         Self {
             id: PoolId::fresh(),
-            ctl: Ctl::new(),
-            hooks,
+            host,
             spawner: Foreign::new(spawner),
-            main: Lock::new(Roster::new(on_terminated)),
+            ctl: Ctl::new(),
+            main: Lock::new(WorkerSet::new()),
             back: CachePadded::new(Lock::new(Back::new(settings))),
-            front: CachePadded::new(Lock::new(Front::default())),
-            unjoined: Lock::new(Vec::new()),
+            front: CachePadded::new(Lock::new(Front::new())),
         }
     }
 

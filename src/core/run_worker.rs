@@ -1,225 +1,115 @@
-//! `run_worker`: a worker's life, and the running of one task.
+//! `run_worker`: a worker's life, and the counting of its tasks.
 
 use alloc::sync::Arc;
+use core::{task::Waker, time::Duration};
 
 use super::add_worker::Phase;
-use super::books::Front;
-use super::roster::Exit;
-use super::task::Host;
-use super::worker::Worker;
-use super::{Core, Entry, Event, Label, Local, RunState, Runner, TaskId, Ticket};
-use crate::closure::Closure;
-use crate::platform::{Lock, Panic, Platform, Step, WorkerId, contain};
+use super::queue_lock::Front;
+use super::worker_set::Exit;
+use super::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
+use crate::platform::{Lock, Platform, RunState, Step, Wait, WorkerId};
+use crate::sync::{Deadline, wake_all};
 
-/// Whether a task holds a worker, as admission sees it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u32)]
-enum Footing {
-    OwnWorker,
-    Inline,
-}
+/// How long a replacement waits for the one before. That one's stop hook may need this worker.
+const REPLACEMENT_PATIENCE: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u32)]
-enum Ending {
-    /// It was cancelled while no pool had it.
-    Skipped,
-    Returned,
-    Panicked,
-    /// It has a handle, so it was counted before that resolved (G8).
-    Counted,
-}
-
-/// A task that has ended and is still in hand. Counting a task without a handle is left to
-/// `get_task`, which needs the front lock anyway. With no padding, it stays in registers.
-#[derive(Clone, Copy)]
-pub(super) struct Ended {
-    id: TaskId,
-    ending: Ending,
-    footing: Footing,
-}
-
-impl Front {
-    /// Puts a task into a worker's hands.
-    #[inline(always)]
-    pub(super) fn hand_over<P: Platform>(&mut self, worker: WorkerId, mut entry: Entry) -> Entry {
-        P::record(Step::Took(worker, entry.0));
-        entry.1.commit();
-        self.in_hand += 1;
-        entry
-    }
-
-    /// Counts a task and frees its worker. Gives the blocked submitter to wake for that.
-    #[inline]
-    #[must_use]
-    pub(super) fn settle<P: Platform>(&mut self, ended: Ended) -> Option<core::task::Waker> {
-        if ended.ending == Ending::Counted {
-            return None;
-        }
-        P::record(Step::Finished(ended.id));
-        self.completed += u64::from(ended.ending != Ending::Skipped);
-        if ended.ending == Ending::Panicked {
-            self.panicked += 1;
-        }
-        if ended.footing == Footing::Inline {
-            return None;
-        }
-        self.active -= 1;
-        self.released += 1;
-        self.waiters[Event::Room as usize].pop()
-    }
-}
-
-/// Hosts one task.
-struct Run<'a, P: Platform> {
-    core: &'a Core<P>,
-    local: &'a Local<P>,
-    ended: Ended,
-}
-
-impl<P: Platform> Run<'_, P> {
-    #[inline(always)]
-    fn attend(&mut self, label: &Label, body: impl FnOnce()) -> Option<Panic> {
-        let body = || self.local.as_task(|| P::catch_panic(body).err());
-        let panic = self.core.hooks.around_task(self.ended.id, label, body);
-        self.ended.ending = if panic.is_some() {
-            Ending::Panicked
-        } else {
-            Ending::Returned
-        };
-        panic
-    }
-
-    #[inline(always)]
-    fn attend_unobserved(&mut self, label: &Label, body: impl FnOnce()) {
-        if let Some(panic) = self.attend(label, body) {
-            contain::<P>(|| drop(panic));
-        }
-    }
-}
-
-impl<P: Platform> Host for Run<'_, P> {
-    fn run_unobserved(&mut self, label: &Label, body: &mut dyn FnMut()) {
-        self.attend_unobserved(label, body);
-    }
-
-    fn run_observed(&mut self, label: &Label, body: &mut dyn FnMut()) -> Option<Panic> {
-        let panic = self.attend(label, body);
-        self.core.settle(self.ended);
-        self.ended.ending = Ending::Counted;
-        panic
-    }
-}
-
-impl<P: Platform> Core<P> {
-    pub(super) fn thread_main(self: Arc<Self>, worker: &Arc<Worker<P>>) {
-        if self.books().mark_started(worker.id) {
-            let exit = P::with_local(|local| {
-                local.as_worker(&self, worker, || self.run_worker(worker, local))
-            });
+impl<P: Platform, H: Host<P>> Core<P, H> {
+    pub(super) fn thread_main(self: Arc<Self>, worker: &Worker<P>) {
+        if self.lock_queue().mark_started(worker.id) {
+            worker.lock(&self.ctl);
+            let exit = self.as_worker(|| H::as_worker(&self, worker, || self.run_worker(worker)));
             self.process_worker_exit(worker.id, exit);
         }
     }
 
-    fn run_worker(self: &Arc<Self>, worker: &Arc<Worker<P>>, local: &Local<P>) -> Exit {
-        worker.lock(&self.ctl);
-        self.hooks.thread_started();
-        let first = self.books().collect_first(worker.id);
-        let mut last = first.map(|entry| self.run_task(local, entry, Footing::OwnWorker));
+    fn run_worker(self: &Arc<Self>, worker: &Worker<P>) -> Exit {
+        let first = self.collect_first(worker.id);
+        let mut last = first.map(|task| self.run_task(task, RunMode::OwnWorker));
         loop {
-            if let Some(done) = last.take_if(|done| done.ending == Ending::Panicked) {
-                self.put_down(done);
-                if self.hand_over_slot(worker.id) {
+            if let Some(run) = last.take_if(|run| run.outcome == RunOutcome::Panicked) {
+                self.finish_without_next(run);
+                if self.replace(worker.id) {
                     return Exit::Replaced;
                 }
             }
-            let Some(entry) = self.get_task(worker, last) else {
+            let Some(task) = self.get_task(worker, last) else {
                 return Exit::Left;
             };
-            last = Some(self.run_task(local, entry, Footing::OwnWorker));
+            last = Some(self.run_task(task, RunMode::OwnWorker));
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn run_task(&self, (number, task): (u64, H::Task), mode: RunMode) -> TaskRun {
+        let outcome = RunOutcome::NotRun;
+        H::run(
+            self,
+            task,
+            TaskRun {
+                number,
+                mode,
+                outcome,
+            },
+        )
     }
 
     /// Replaces a worker whose task panicked. The slot passes straight to the new thread, so the
     /// count never dips, and a worker that cannot be replaced simply stays (G3). One that is not
     /// needed goes on to `get_task`, which sends it away.
-    fn hand_over_slot(self: &Arc<Self>, id: WorkerId) -> bool {
-        let books = self.books();
-        let has_future = self.state() == RunState::Running || books.queued() > 0;
-        let needed = has_future && !books.back.has_surplus();
-        drop(books);
+    fn replace(self: &Arc<Self>, id: WorkerId) -> bool {
+        // G2: replaced threads leave one at a time, so they do not pile up.
+        let deadline = Deadline::after::<P>(REPLACEMENT_PATIENCE);
+        if !self.acquire((Event::Replaced, Wait::Replacement), deadline) {
+            return false;
+        }
+        let queue = self.lock_queue();
+        let has_future = self.state() == RunState::Running || queue.back.counts.queued() > 0;
+        let needed = has_future && !queue.back.has_surplus();
+        drop(queue);
         let replaced = needed && self.start_worker(&mut None, Phase::Inheriting).is_ok();
         if replaced {
             P::record(Step::Replaced(id));
+        } else {
+            self.release(Event::Replaced);
         }
         replaced
     }
 
-    #[inline(always)]
-    fn run_task(&self, local: &Local<P>, (id, task): Entry, footing: Footing) -> Ended {
-        let ended = Ended {
-            id,
-            ending: Ending::Skipped,
-            footing,
-        };
-        let host = || Run {
-            core: self,
-            local,
-            ended,
-        };
-        if task.is_bare() {
-            // The same as below, with one indirect call instead of three and no host in memory.
-            let mut run = host();
-            run.attend_unobserved(&Label::NONE, || task.run(Runner::Caller));
-            run.ended
-        } else {
-            let mut run = host();
-            task.run(Runner::Pool(&mut run));
-            run.ended
+    /// Counts a task and frees its worker. Gives the blocked submitter to wake for that.
+    #[inline]
+    #[must_use]
+    pub(super) fn count(&self, front: &mut Front<H::Task>, run: TaskRun) -> Option<Waker> {
+        if run.outcome == RunOutcome::Counted {
+            return None;
         }
-    }
-
-    fn settle(&self, ended: Ended) {
-        let blocked = self.front.lock().settle::<P>(ended);
-        if let Some(waker) = blocked {
-            contain::<P>(|| waker.wake());
+        P::record(Step::Finished(self.id.task(run.number)));
+        front.completed += u64::from(run.outcome != RunOutcome::NotRun);
+        if run.outcome == RunOutcome::Panicked {
+            front.panicked += 1;
         }
-    }
-
-    /// Is done with a task, for a worker that does not go straight on to `get_task`.
-    fn put_down(&self, ended: Ended) {
-        if ended.ending != Ending::Counted {
-            self.settle(ended);
+        if run.mode == RunMode::Inline {
+            return None;
         }
-        let mut books = self.books();
-        books.front.in_hand -= 1;
-        books.announce_if_idle();
+        front.progress.finished += 1;
+        front.line.promise()
     }
 
-    /// G10: runs a task that found no room here, on one of this pool's workers.
-    pub(crate) fn run_inline(&self, id: TaskId, task: Closure) {
-        self.front.lock().in_hand += 1;
-        self.run_in_hand((id, task));
+    /// Counts a task now, so that its worker is free before anyone hears of its end (G8). Other
+    /// tasks are left to `get_task`, which needs the front lock anyway.
+    pub(crate) fn finish(&self, run: TaskRun) -> TaskRun {
+        let blocked = self.count(&mut self.front.lock(), run);
+        wake_all::<P>(blocked);
+        let outcome = RunOutcome::Counted;
+        TaskRun { outcome, ..run }
     }
 
-    /// G10: on one of this pool's workers, runs an accepted task if it still waits. True if it did.
-    pub(crate) fn run_inline_if_waiting(&self, ticket: Ticket) -> bool {
-        if !self.is_worker_here() {
-            return false;
+    /// For a worker that does not go straight on to `get_task`.
+    pub(super) fn finish_without_next(&self, run: TaskRun) {
+        if run.outcome != RunOutcome::Counted {
+            self.finish(run);
         }
-        let mut books = self.books();
-        let Some(entry) = books.withdraw(ticket) else {
-            return false;
-        };
-        books.front.in_hand += 1;
-        drop(books);
-        self.run_in_hand(entry);
-        true
-    }
-
-    fn run_in_hand(&self, entry: Entry) {
-        P::record(Step::Inline(entry.0));
-        let run = |local: &Local<P>| local.apart(|| self.run_task(local, entry, Footing::Inline));
-        self.put_down(P::with_local(run));
+        let mut queue = self.lock_queue();
+        queue.front.unfinished -= 1;
+        queue.notify_if_idle();
     }
 }

@@ -4,11 +4,12 @@ use alloc::sync::Arc;
 use core::time::Duration;
 
 use super::add_worker::Need;
-use super::{Core, Event};
+use super::{Core, Host};
 use crate::platform::{Platform, Step};
 
 /// What a pool at its core size does with a task that no idle worker can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Growth {
     /// Queue it, and add a worker only when the queue is full.
     QueueFirst,
@@ -47,18 +48,18 @@ impl Settings {
     }
 }
 
-impl<P: Platform> Core<P> {
+impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Changes the settings, and has everyone who acted on the old ones look again.
     pub(crate) fn configure(self: &Arc<Self>, change: impl FnOnce(&mut Settings)) {
-        let mut books = self.books();
-        change(&mut books.back.settings);
+        let mut queue = self.lock_queue();
+        change(&mut queue.back.settings);
         P::record(Step::Configured(
-            books.back.settings.core,
-            books.back.settings.max,
+            queue.back.settings.core,
+            queue.back.settings.max,
         ));
-        books.recall_batch_from_surplus();
-        books.wake_all(Event::Room);
-        drop(books);
+        queue.recall_batch_from_surplus();
+        queue.notify_line();
+        drop(queue);
         self.interrupt_idle_workers();
         self.add_spare_workers(Need::Backlog);
     }

@@ -1,104 +1,98 @@
 //! `shutdown`, `shutdown_now`, `try_terminate`, and waiting for the whole pool.
 
-use alloc::vec::Vec;
-use core::{iter, mem, time::Duration};
+use core::time::Duration;
 
-use super::books::Books;
 use super::ctl::Snapshot;
-use super::local::Visit;
-use super::roster::Roster;
-use super::{Core, Entry, Event, RunState, Watch, block_on};
+use super::queue_lock::QueueGuard;
+use super::worker_set::WorkerSet;
+use super::{Core, Event, Host};
 use crate::error::WaitError;
-use crate::platform::{Guard, Lock, Platform, Step, contain};
+use crate::platform::{Callout, Guard, Lock, Platform, RunState, Step, Wait};
+use crate::queue::Ticket;
+use crate::sync::Deadline;
 
-impl<P: Platform> Core<P> {
+const TERMINATION: (Event, Wait) = (Event::Terminated, Wait::Termination);
+
+impl<P: Platform, H: Host<P>> Core<P, H> {
     pub(crate) fn shutdown(&self) {
         drop(self.close(RunState::Shutdown));
         self.interrupt_idle_workers();
         self.try_terminate(self.main.lock());
     }
 
-    /// Gives the queued tasks in the order in which they would have run.
-    pub(crate) fn shutdown_now(&self) -> impl Iterator<Item = Entry> + use<P> {
-        let mut books = self.close(RunState::Stop);
-        let mut backlog = mem::take(&mut books.back.backlog);
-        let mut batch = mem::take(&mut books.front.batch);
-        books.back.load = books.front.active;
-        books.announce_if_idle();
-        drop(books);
+    /// Gives the queued tasks in the order in which they would have run. The caller deals with
+    /// them, and then notifies [`Event::Stop`], whose wakers may block.
+    pub(crate) fn shutdown_now(&self) -> impl Iterator<Item = (Ticket, H::Task)> + use<P, H> {
+        let mut queue = self.close(RunState::Stop);
+        let queued = queue.back.counts.queued();
+        queue.back.counts.tasks_removed(queued);
+        let tasks = queue.back.backlog.drain(&mut queue.front.batch);
+        queue.notify_if_idle();
+        drop(queue);
 
-        let roster = self.main.lock();
-        for worker in roster.workers() {
+        let workers = self.main.lock();
+        for worker in workers.iter() {
             worker.interrupt_if_busy();
             worker.interrupt_if_idle();
         }
-        self.try_terminate(roster);
-        self.books().wake_all(Event::Stop);
-        iter::from_fn(move || backlog.pop(&mut batch))
+        self.try_terminate(workers);
+        tasks
     }
 
-    /// The state moves under the back lock, so no task is queued after it has.
-    fn close(&self, state: RunState) -> Books<'_, P> {
-        let mut books = self.books();
+    /// The state moves under the back lock, so every later verdict sees it.
+    fn close(&self, state: RunState) -> QueueGuard<'_, P, H::Task> {
+        let mut queue = self.lock_queue();
         self.ctl.advance(state);
-        books.wake_all(Event::Room);
-        books.wake_all(Event::Spawn);
-        books
+        queue.notify_line();
+        queue.notify_all(Event::Spawn);
+        queue
     }
 
     /// Makes each idle worker look again. The others will by themselves.
     pub(super) fn interrupt_idle_workers(&self) {
-        for worker in self.main.lock().workers() {
+        for worker in self.main.lock().iter() {
             worker.interrupt_if_idle();
         }
     }
 
     /// Terminates the pool if it is shut down and its last worker has gone. Follows each step
     /// that may have brought that about (G5).
-    pub(super) fn try_terminate(&self, mut roster: Guard<'_, P, Roster<P>>) {
-        if !roster.is_empty() || self.ctl.update(self.ctl.load(), Snapshot::tidied).is_none() {
+    pub(super) fn try_terminate(&self, workers: Guard<'_, P, WorkerSet<P>>) {
+        if !workers.is_empty() || self.ctl.update(self.ctl.load(), Snapshot::tidied).is_none() {
             return;
         }
         P::record(Step::Advanced(RunState::Tidying));
-        let hooks: Vec<_> = mem::take(&mut roster.on_terminated);
-        drop(roster);
-        self.visit(Visit::Hook, || hooks.into_iter().for_each(contain::<P>));
+        drop(workers);
+        self.call_out(Callout::TerminatedHook, || self.host.terminated());
         self.ctl.advance(RunState::Terminated);
-        self.books().wake_all(Event::Terminated);
+        self.notify_all(Event::Terminated);
     }
 
     pub(crate) fn await_termination(&self, timeout: Duration) -> Result<(), WaitError> {
-        self.wait_until(Event::Terminated, timeout, |_| {
+        self.wait_for_pool(TERMINATION, timeout, |_| {
             self.state() == RunState::Terminated
         })?;
-        // G5: the lock is held through the joins, so that a second waiter waits for them too.
-        self.unjoined.lock().drain(..).for_each(P::join);
+        // G5: a second waiter waits for the first one's joins.
+        self.acquire(TERMINATION, Deadline::NEVER);
+        self.join_exited_threads();
+        self.release(Event::Terminated);
         Ok(())
     }
 
     pub(crate) fn wait_idle(&self, timeout: Duration) -> Result<(), WaitError> {
-        self.wait_until(Event::Idle, timeout, Books::is_idle)
+        self.wait_for_pool((Event::Idle, Wait::Idle), timeout, |queue| queue.is_idle())
     }
 
-    fn wait_until<'a>(
-        &'a self,
-        event: Event,
+    fn wait_for_pool(
+        &self,
+        awaited: (Event, Wait),
         timeout: Duration,
-        reached: impl Fn(&Books<'a, P>) -> bool,
+        reached: impl FnMut(&mut QueueGuard<'_, P, H::Task>) -> bool,
     ) -> Result<(), WaitError> {
         if self.is_inside_here() {
             return Err(WaitError::OwnWorker);
         }
-        let mut watch = Watch::new(self, event);
-        let poll = |waker: &_| {
-            watch.set_waker(waker);
-            let mut books = self.books();
-            if reached(&books) {
-                return Some(());
-            }
-            watch.register(&mut books.front);
-            None
-        };
-        block_on::<P, _>(timeout, poll).ok_or(WaitError::TimedOut)
+        let reached = self.wait_until(awaited, Deadline::after::<P>(timeout), reached);
+        reached.then_some(()).ok_or(WaitError::TimedOut)
     }
 }

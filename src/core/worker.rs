@@ -2,8 +2,8 @@
 
 use alloc::{sync::Arc, task::Wake};
 
-use super::{RunState, ctl::Ctl};
-use crate::platform::{Platform, Step, Word, WorkerId};
+use super::ctl::Ctl;
+use crate::platform::{Platform, RunState, Step, Word, WorkerId};
 
 const NOT_STARTED: u32 = 0;
 const IDLE: u32 = 1;
@@ -11,7 +11,7 @@ const BUSY: u32 = 2;
 /// The interrupt flag, which sits beside `IDLE` or `BUSY`.
 const INTERRUPTED: u32 = 4;
 
-pub(super) struct Worker<P: Platform> {
+pub(crate) struct Worker<P: Platform> {
     pub(super) id: WorkerId,
     /// Held while the worker has tasks to run, also between two that follow each other.
     lock: P::Word,
@@ -62,7 +62,7 @@ impl<P: Platform> Worker<P> {
         }
     }
 
-    pub(super) fn is_interrupted(&self) -> bool {
+    pub(crate) fn is_interrupted(&self) -> bool {
         self.lock.load() & INTERRUPTED != 0
     }
 }

@@ -4,39 +4,47 @@ use alloc::{collections::VecDeque, sync::Arc};
 use core::task::Poll;
 use core::{fmt, iter::FusedIterator, time::Duration};
 
-use super::flight::{Flight, Member};
-use crate::closure::Closure;
-use crate::core::{Cause, Event, Refusal, Ticket, Watch};
-use crate::error::TaskError;
-use crate::platform::{Foreign, Platform};
-use crate::pool::{Options, PoolHandle, TaskBuilder};
+use super::completions::{Completion, CompletionQueue};
+use crate::core::{Cause, Refusal, WaiterKind};
+use crate::platform::Platform;
+use crate::pool::{Admission, Options, PendingTask, PoolHandle, TaskBuilder, TaskError};
+use crate::sync::Deadline;
+use crate::task::{Task, TaskRef};
 
 /// The default window holds this many items for each worker that the pool may have,
 const WINDOW_PER_WORKER: usize = 16;
 /// and at most this many.
 const MAX_DEFAULT_WINDOW: usize = 1024;
+/// An input that has taken this long since the last result is slow.
+const SLOW_INPUT: Duration = Duration::from_millis(1);
 
 /// The lazy iterator of [`PoolHandle::map`]. Dropping it cancels the rest, without waiting.
 ///
 /// It gives one result for each item that it takes, and goes on after a task that panicked or was
-/// discarded. If the pool shuts down or the time runs out, it takes no more items, and its last
-/// result is an error that says so. It waits as a [`Group`](super::Group) does.
+/// discarded. If the pool refuses a task, the time runs out or the calling task is interrupted, it
+/// takes no more items, and its last result is an error that says so. It waits as a
+/// [`Group`](super::Group) does.
 ///
 /// After `shutdown_now`, the first error may be a cancelled task, a task's own answer to the
 /// interrupt, or that last one. [`state`](PoolHandle::state) tells whether the pool was stopped.
 #[must_use = "nothing runs until this is iterated"]
 pub struct Map<I, F, T, P: Platform> {
-    flight: Flight<T, P>,
+    tasks: CompletionQueue<T, P>,
     input: Input<I>,
     function: Arc<F>,
     options: Options,
     window: usize,
-    /// A task for which the pool had no room.
-    stalled: Option<(Closure, Member<T, P>)>,
+    /// The newest task, if the pool had no room for it.
+    stalled: Option<(TaskRef<P>, Task<P>)>,
+    /// When that task is refused.
+    room_deadline: Option<Deadline>,
     order: Order,
     /// Results that have overtaken others. The first is for place `given`.
-    early: VecDeque<Option<Foreign<P, Result<T, TaskError>>>>,
+    early: VecDeque<Option<Completion<T, P>>>,
+    taken: u64,
     given: u64,
+    /// How long the input took over its last item.
+    last_item: Duration,
 }
 
 enum Input<I> {
@@ -57,7 +65,8 @@ impl<P: Platform> PoolHandle<P> {
     ///
     /// Items are taken on the calling thread, only during `next`, and never more than a
     /// [`window`](Map::window) ahead, so an endless input takes constant memory. If the pool is full
-    /// it waits for room, whatever the pool's policy.
+    /// it waits for room, whatever the pool's policy. A result that is ready does not wait for a
+    /// slow input, unless the call for the next item has begun.
     ///
     /// ```
     /// let pool = threadwell::ThreadPool::new(2);
@@ -76,33 +85,28 @@ impl<P: Platform> PoolHandle<P> {
 }
 
 impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
-    /// [`PoolHandle::map`] with this name and priority for each task.
-    ///
-    /// # Panics
-    /// After [`wait_for_room`](Self::wait_for_room) or [`no_wait`](Self::no_wait), since a map
-    /// waits for as long as its own [`timeout`](Map::timeout) allows.
-    #[track_caller]
+    /// [`PoolHandle::map`] with this name, priority and wait for room for each task. A task
+    /// that finds no room in that time ends the map.
     pub fn map<I, F, T>(self, items: I, function: F) -> Map<I::IntoIter, F, T, P>
     where
         I: IntoIterator<Item: Send + 'static>,
         F: Fn(I::Item) -> T + Send + Sync + 'static,
         T: Send + 'static,
     {
-        assert!(
-            self.options.wait.is_none(),
-            "map cannot limit each wait for room: use Map::timeout"
-        );
-        let workers = self.on.core().max_threads() as usize;
+        let workers = self.on.core().settings().max as usize;
         Map {
-            flight: Flight::new(self.on),
+            tasks: CompletionQueue::new(self.on),
             input: Input::Open(items.into_iter()),
             function: Arc::new(function),
             options: self.options,
-            window: MAX_DEFAULT_WINDOW.min(workers * WINDOW_PER_WORKER),
+            window: MAX_DEFAULT_WINDOW.min(workers.saturating_mul(WINDOW_PER_WORKER)),
             stalled: None,
+            room_deadline: None,
             order: Order::Input,
             early: VecDeque::new(),
+            taken: 0,
             given: 0,
+            last_item: Duration::ZERO,
         }
     }
 }
@@ -111,6 +115,8 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
     /// Gives each result as soon as its task ends, so that a slow item holds up no others.
     pub fn unordered(mut self) -> Self {
         self.order = Order::Completion;
+        let early = self.early.drain(..).flatten().rev();
+        early.for_each(|task| self.tasks.ready.push_front(task));
         self
     }
 
@@ -128,74 +134,76 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
 
     /// Sets a deadline, `timeout` from now, as [`Group::timeout`](super::Group::timeout) does.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.flight.set_timeout(timeout);
+        self.tasks.deadline = Deadline::after::<P>(timeout);
         self
     }
 
-    fn record(&mut self, member: Member<T, P>, admission: Result<Ticket, Refusal>) {
-        if let Err(rejected) = self.flight.record(member, admission) {
-            self.input = Input::Cut(TaskError::Rejected(rejected));
-        }
-    }
-
-    fn cut_at_deadline(&mut self) {
-        if let Some((task, member)) = self.stalled.take() {
-            self.flight.time_out(task, &member);
-        }
-        if let Input::Open(_) = self.input {
-            self.input = Input::Cut(TaskError::TimedOut);
-        }
-    }
-
-    fn take_result(&mut self) -> Option<Result<T, TaskError>> {
-        let result = match self.order {
-            Order::Completion => {
-                // Only a map that was begun in order has early results.
-                let mut early = core::iter::from_fn(|| self.early.pop_front()).flatten();
-                match early.next() {
-                    Some(result) => result.into_inner(),
-                    None => self.flight.ended.pop_front()?.result,
-                }
-            }
-            Order::Input => {
-                for ended in self.flight.ended.drain(..) {
-                    let ahead = (ended.place - self.given) as usize;
-                    if self.early.len() <= ahead {
-                        self.early.resize_with(ahead + 1, || None);
-                    }
-                    self.early[ahead] = Some(Foreign::new(ended.result));
-                }
-                let next = self.early.pop_front_if(|next| next.is_some());
-                next.flatten()?.into_inner()
-            }
+    fn record(&mut self, cell: TaskRef<P>, admission: Admission<P>) {
+        let limit = || {
+            self.options
+                .wait
+                .map_or(Deadline::NEVER, Deadline::after::<P>)
         };
-        self.given += 1;
-        Some(result)
+        self.room_deadline = admission
+            .is_err()
+            .then(|| self.room_deadline.unwrap_or_else(limit));
+        let may_wait = self.room_deadline.is_some_and(|it| !it.has_passed::<P>());
+        match admission {
+            Ok(_) => self.tasks.pool.accepted(&cell),
+            Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }) if may_wait => self.stalled = Some((cell, task)),
+            Err(refusal) => {
+                self.tasks.disown(&cell);
+                let rejected = self.tasks.pool.reject(refusal, self.options.priority());
+                self.input = Input::Cut(TaskError::Rejected(rejected));
+            }
+        }
+    }
+
+    /// Whether the next result is there.
+    fn is_ready(&mut self) -> bool {
+        self.tasks.collect();
+        if let Some(cutoff) = self.tasks.cutoff {
+            self.stalled = None;
+            if let Input::Open(_) = self.input {
+                self.input = Input::Cut(cutoff.into());
+            }
+        }
+        if self.order == Order::Completion {
+            return !self.tasks.ready.is_empty();
+        }
+        for task in self.tasks.ready.drain(..) {
+            let ahead = (task.place - self.given) as usize;
+            self.early
+                .resize_with(self.early.len().max(ahead + 1), || None);
+            self.early[ahead] = Some(task);
+        }
+        matches!(self.early.front(), Some(Some(_)))
     }
 
     /// Waits for a result or for room, so that neither holds up the other.
     fn wait(&mut self) {
-        if self.flight.help() {
+        if self.tasks.help() {
             return;
         }
-        let Some((task, member)) = self.stalled.take() else {
-            return self.flight.wait(Duration::MAX, |_| false);
+        let Some((cell, task)) = self.stalled.take() else {
+            return self.tasks.wait(Deadline::NEVER, |_| false);
         };
-        let (pool, priority) = (self.flight.pool.handle(), self.options.priority);
-        if self.flight.runs_inline() {
-            return self.record(member, pool.admit(|_| task, priority, Duration::MAX));
+        let (tasks, pool, priority) = (&self.tasks, &self.tasks.pool, self.options.priority());
+        if tasks.runs_inline() {
+            let id = tasks.passing_down(|| pool.run_inline(task, priority));
+            return self.record(cell, Ok(id));
         }
-        let (mut waiting, mut admission) = (Some(task), Poll::Pending);
-        let mut room = Watch::new(pool.core(), Event::Room);
-        self.flight.wait(Duration::MAX, |waker| {
-            admission = pool.poll_room(&mut waiting, priority, &mut room, waker);
+        let mut pending = PendingTask::new(pool, task, priority, WaiterKind::Thread);
+        let mut admission = Poll::Pending;
+        tasks.wait(self.room_deadline.unwrap_or(Deadline::NEVER), |parker| {
+            admission = pending.poll(parker);
             admission.is_ready()
         });
-        drop(room);
-        match admission {
-            Poll::Ready(admission) => self.record(member, admission),
-            Poll::Pending => self.stalled = waiting.map(|task| (task, member)),
-        }
+        let admission = pending.or_full(admission);
+        self.record(cell, admission);
     }
 }
 
@@ -205,32 +213,50 @@ where
     F: Fn(I::Item) -> T + Send + Sync + 'static,
     T: Send + 'static,
 {
-    /// Submits until the window or the pool is full, or the time is up.
+    /// Submits until the window or the pool is full, or a result must not wait for the input.
     fn fill(&mut self) {
-        while self.flight.accepted - self.given < self.window as u64
-            && self.flight.time_left() != Some(Duration::ZERO)
-            && let Some((task, member)) = self.stalled.take().or_else(|| self.next_task())
+        let priority = self.options.priority();
+        if let Some((cell, task)) = self.stalled.take_if(|_| self.tasks.due_cutoff().is_none()) {
+            let admission = self.tasks.pool.try_admit(task, priority);
+            admission.iter().for_each(|_| cell.requeued());
+            self.record(cell, admission);
+        }
+        let mut input_time = self.last_item;
+        while self.taken - self.given < self.window as u64
+            && self.stalled.is_none()
+            && self.tasks.due_cutoff().is_none()
+            && let Input::Open(items) = &self.input
         {
-            match (self.flight.pool).admit(|_| task, self.options.priority, Duration::ZERO) {
-                Err(Refusal {
-                    cause: Cause::Full,
-                    task,
-                }) => return self.stalled = Some((task, member)),
-                admission => self.record(member, admission),
+            // An input that promises no further item may block until one arrives.
+            if (input_time >= SLOW_INPUT || items.size_hint().0 == 0) && self.is_ready_soon() {
+                return;
             }
+            let (Input::Open(items), began) = (&mut self.input, P::now()) else {
+                return;
+            };
+            let Some(item) = items.next() else {
+                return self.input = Input::Closed;
+            };
+            self.last_item = P::now().saturating_sub(began);
+            input_time += self.last_item;
+            self.taken += 1;
+            let (function, name) = (self.function.clone(), self.options.name.clone());
+            let (cell, task) = self.tasks.add(move || function(item), name);
+            self.record(cell, self.tasks.pool.try_admit(task, priority));
         }
     }
 
-    fn next_task(&mut self) -> Option<(Closure, Member<T, P>)> {
-        let Input::Open(items) = &mut self.input else {
-            return None;
-        };
-        let Some(item) = items.next() else {
-            self.input = Input::Closed;
-            return None;
-        };
-        let (function, name) = (self.function.clone(), self.options.name.clone());
-        Some(self.flight.prepare(move || function(item), name))
+    /// Gives the tasks a fraction of the time that a slow input is likely to take again.
+    fn is_ready_soon(&mut self) -> bool {
+        if self.last_item >= SLOW_INPUT {
+            let deadline = Deadline::after::<P>(self.last_item / 8);
+            while !self.is_ready() && self.tasks.len() > 0 && !deadline.has_passed::<P>() {
+                if !self.tasks.help() {
+                    self.tasks.wait(deadline, |_| false);
+                }
+            }
+        }
+        self.is_ready()
     }
 }
 
@@ -245,14 +271,16 @@ where
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             self.fill();
-            self.flight.collect();
-            if self.flight.is_overdue() {
-                self.cut_at_deadline();
+            if self.is_ready() {
+                self.given += 1;
+                let next = self
+                    .early
+                    .pop_front()
+                    .flatten()
+                    .or_else(|| self.tasks.ready.pop_front());
+                return next.map(Completion::into_result);
             }
-            if let Some(result) = self.take_result() {
-                return Some(result);
-            }
-            if self.flight.len() == 0 && self.stalled.is_none() {
+            if self.tasks.len() == 0 {
                 // With room in the window, `fill` has left no input open.
                 return match core::mem::replace(&mut self.input, Input::Closed) {
                     Input::Cut(error) => Some(Err(error)),

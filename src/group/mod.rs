@@ -1,17 +1,18 @@
 //! Many tasks with one owner: groups, and `map` on the same parts.
 
-mod board;
-mod flight;
+mod completions;
 mod map;
 
 use alloc::vec::Vec;
-use core::{fmt, time::Duration};
+use core::{fmt, iter, time::Duration};
 
-use crate::core::{Cause, Refusal, TaskId, countdown};
-use crate::error::{Rejected, TaskError};
-use crate::platform::Platform;
-use crate::pool::{PoolHandle, TaskBuilder};
-use flight::{Ended, Flight};
+use crate::core::{Cause, Refusal};
+use crate::platform::{Platform, RunState, TaskId};
+use crate::pool::{NotAccepted, PoolHandle, RejectReason, Rejected, TaskBuilder, TaskError};
+use crate::queue::Priority;
+use crate::sync::Deadline;
+use crate::task::{Task, TaskSet};
+use completions::{Completion, CompletionQueue, Cutoff};
 pub use map::Map;
 
 /// Tasks whose results are wanted together. As an iterator it gives them in the order in which the
@@ -28,21 +29,28 @@ pub use map::Map;
 /// ```
 ///
 /// After `shutdown_now`, a wait cancels the tasks that have not started, whoever holds their jobs.
-/// That includes the first task of a worker that is still starting, for which there is no job.
+/// If the task that uses the group is interrupted, the group cancels its unfinished tasks, gives
+/// [`TaskError::Interrupted`] for them, and refuses new ones.
 ///
-/// On one of the pool's own workers, a wait runs the group's queued tasks itself, so groups nest on
-/// a pool of any size. It notices the other results only between those tasks. A group with a
-/// [`timeout`](Self::timeout) never does this, since a task could outlast it.
+/// On one of the pool's own workers, a wait runs those of the group's tasks for which no other
+/// worker is free, so groups nest on a pool of any size. It notices the other results only between
+/// those tasks. A group with a [`timeout`](Self::timeout) never does this, since a task could
+/// outlast it.
 #[must_use = "dropping a group cancels its tasks"]
 pub struct Group<T, P: Platform> {
-    flight: Flight<T, P>,
+    tasks: CompletionQueue<T, P>,
+    /// No task has a priority of its own, so they start in order.
+    in_order: bool,
 }
 
 impl<P: Platform> PoolHandle<P> {
     /// An empty [`Group`] of tasks on this pool.
     pub fn group<T>(&self) -> Group<T, P> {
-        let flight = Flight::new(self);
-        Group { flight }
+        let tasks = CompletionQueue::new(self);
+        Group {
+            tasks,
+            in_order: true,
+        }
     }
 }
 
@@ -50,8 +58,8 @@ impl<T: Send + 'static, P: Platform> Group<T, P> {
     /// Adds a task. If the pool is full it waits for room, whatever the pool's policy.
     ///
     /// # Errors
-    /// If the pool is shut down or cannot start a thread. The task is in the error, and is no part
-    /// of the group.
+    /// If the pool is shut down or cannot start a thread, or the calling task is interrupted. The
+    /// task is in the error, and is no part of the group.
     pub fn submit(
         &mut self,
         task: impl FnOnce() -> T + Send + 'static,
@@ -70,42 +78,85 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
     ///
     /// # Errors
     /// If the task is refused. It is in the error.
-    pub fn submit(self, task: impl FnOnce() -> T + Send + 'static) -> Result<TaskId, Rejected> {
-        let (flight, options) = (&mut self.on.flight, self.options);
-        let (task, member) = flight.prepare(task, options.name);
-        let wait = options.wait.unwrap_or(Duration::MAX);
-        let Some(left) = flight.time_left() else {
-            let admission = flight.pool.admit(|_| task, options.priority, wait);
-            return flight.record(member, admission);
-        };
-        let late = match left {
-            Duration::ZERO => task,
-            _ => match (flight.pool).wait_for_room(task, options.priority, wait.min(left)) {
-                Err(Refusal {
-                    cause: Cause::Full,
-                    task,
-                }) if left <= wait => task,
-                admission => return flight.record(member, admission),
-            },
-        };
-        flight.collect();
-        Ok(flight.time_out(late, &member))
+    pub fn submit(mut self, task: impl FnOnce() -> T + Send + 'static) -> Result<TaskId, Rejected> {
+        let (group, options) = (self.on, &mut self.options);
+        group.in_order &= options.priority.is_none();
+        let (cell, task) = group.tasks.add(task, options.name.take());
+        let verdict = group.admit(
+            task,
+            options.priority(),
+            options.wait.unwrap_or(Duration::MAX),
+        );
+        match verdict {
+            Ok(_) => group.tasks.pool.accepted(&cell),
+            Err(_) => group.tasks.disown(&cell),
+        }
+        verdict
     }
 }
 
 impl<T, P: Platform> Group<T, P> {
+    fn admit(
+        &mut self,
+        task: Task<P>,
+        priority: Priority,
+        wait: Duration,
+    ) -> Result<TaskId, Rejected> {
+        let (tasks, pool) = (&self.tasks, &self.tasks.pool);
+        let admission = match tasks.due_cutoff() {
+            None => pool.try_admit(task, priority),
+            Some(Cutoff::TimedOut) => Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }),
+            Some(Cutoff::Interrupted) if pool.state() >= RunState::Stop => {
+                pool.try_admit(task, priority)
+            }
+            Some(Cutoff::Interrupted) => {
+                return Err(pool.reject_as(RejectReason::Interrupted, task, priority));
+            }
+        };
+        let admission = match admission {
+            Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }) if !wait.is_zero() && tasks.due_cutoff().is_none() => {
+                if tasks.runs_inline() {
+                    return Ok(tasks.passing_down(|| pool.run_inline(task, priority)));
+                }
+                pool.wait_for_room(
+                    task,
+                    priority,
+                    tasks.deadline.min(Deadline::after::<P>(wait)),
+                )
+            }
+            admission => admission,
+        };
+        match admission {
+            Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }) if tasks.due_cutoff() == Some(Cutoff::TimedOut) => {
+                let id = pool.outside_id(&task, priority, NotAccepted::Diverted);
+                self.tasks.collect();
+                Ok(id)
+            }
+            admission => admission.map_err(|refusal| pool.reject_after_wait(refusal, priority)),
+        }
+    }
+
     /// Sets a deadline, `timeout` from now, for the whole group and its waits for room.
     ///
     /// The first call that finds it passed cancels the tasks that have not ended, and does not wait
     /// for those that it interrupts. They give [`TaskError::TimedOut`], as do tasks added later.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.flight.set_timeout(timeout);
+        self.tasks.deadline = Deadline::after::<P>(timeout);
         self
     }
 
     /// How many results are still to be taken.
     pub fn len(&self) -> usize {
-        self.flight.len()
+        self.tasks.len()
     }
 
     /// Whether every result has been taken.
@@ -116,44 +167,48 @@ impl<T, P: Platform> Group<T, P> {
     /// Cancels each task as [`JoinHandle::cancel`](crate::generic::JoinHandle::cancel) does. Their
     /// results are still to be taken, so [`join_all`](Self::join_all) then waits until they end.
     pub fn cancel_all(&self) {
-        self.flight.cancel_all();
+        TaskSet::cancel_all(self.tasks.set.unfinished().iter());
     }
 
     /// Waits for at most `timeout`, and tells whether `next` would return at once. It never runs a
     /// task.
     pub fn wait_timeout(&mut self, timeout: Duration) -> bool {
-        let (time_left, mut left) = (countdown::<P>(timeout), Some(timeout));
+        let deadline = Deadline::after::<P>(timeout);
+        let mut in_time = true;
         while !self.is_ready() {
-            let Some(wait) = left else { return false };
-            self.flight.wait(wait, |_| false);
-            left = time_left();
+            if !in_time {
+                return false;
+            }
+            self.tasks.wait(deadline, |_| false);
+            in_time = !deadline.has_passed::<P>();
         }
         true
     }
 
     /// Like `next`, with the id that [`submit`](Self::submit) gave for the task.
     pub fn next_with_id(&mut self) -> Option<(TaskId, Result<T, TaskError>)> {
-        self.next_ended().map(|ended| (ended.id, ended.result))
+        self.next_completion(|_| true)
+            .map(|task| (task.id(), task.into_result()))
     }
 
     /// Waits for every task, and gives the results in the order of submission.
     pub fn join_all(mut self) -> Vec<Result<T, TaskError>> {
-        let all = core::iter::from_fn(|| self.next_ended());
-        in_order(all.map(|ended| (ended.place, ended.result)).collect())
+        let all = iter::from_fn(|| self.next_completion(|_| true));
+        in_order(all.map(|task| (task.place, task.into_result())).collect())
     }
 
     fn is_ready(&mut self) -> bool {
-        self.flight.collect();
-        !self.flight.ended.is_empty() || self.is_empty()
+        self.tasks.collect();
+        !self.tasks.ready.is_empty() || self.is_empty()
     }
 
-    fn next_ended(&mut self) -> Option<Ended<T>> {
+    fn next_completion(&mut self, may_help: impl Fn(&Self) -> bool) -> Option<Completion<T, P>> {
         while !self.is_ready() {
-            if !self.flight.help() {
-                self.flight.wait(Duration::MAX, |_| false);
+            if !(self.tasks.runs_inline() && may_help(self) && self.tasks.help()) {
+                self.tasks.wait(Deadline::NEVER, |_| false);
             }
         }
-        self.flight.ended.pop_front()
+        self.tasks.ready.pop_front()
     }
 }
 
@@ -164,20 +219,22 @@ impl<T, E, P: Platform> Group<Result<T, E>, P> {
     /// The first error, panic or cancellation, or the deadline. The other tasks are cancelled.
     pub fn try_join_all(mut self) -> Result<Vec<T>, TaskError<E>> {
         let mut values = Vec::with_capacity(self.len());
-        while let Some(ended) = self.next_ended() {
-            values.push((ended.place, TaskError::flatten(ended.result)?));
+        while let Some(task) = self.next_completion(|_| true) {
+            values.push((task.place, TaskError::flatten(task.into_result())?));
         }
         Ok(in_order(values))
     }
 
-    /// Gives the value of the first task that succeeds, and cancels the others.
+    /// Gives the value of the first task that succeeds, and cancels the others. On a worker, it runs
+    /// a task itself only while none is running, since that one might succeed first.
     ///
     /// # Errors
     /// If none succeeds: the error of the one that ended last, or the deadline.
-    pub fn first_ok(self) -> Result<T, TaskError<E>> {
+    pub fn first_ok(mut self) -> Result<T, TaskError<E>> {
         let mut last = TaskError::NoTasks;
-        for result in self {
-            match TaskError::flatten(result) {
+        let none_runs = |group: &Self| !group.tasks.set.any_running(group.in_order);
+        while let Some(task) = self.next_completion(none_runs) {
+            match TaskError::flatten(task.into_result()) {
                 Ok(value) => return Ok(value),
                 Err(error) => last = error,
             }
@@ -195,7 +252,7 @@ impl<T, P: Platform> Iterator for Group<T, P> {
     type Item = Result<T, TaskError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_ended().map(|ended| ended.result)
+        self.next_completion(|_| true).map(Completion::into_result)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -1,8 +1,10 @@
 //! Keeping the panics of foreign code from harming the pool (G9).
 
-use core::{marker::PhantomData, ops::Deref};
+use alloc::string::String;
+use core::ops::{Deref, DerefMut};
+use core::{marker::PhantomData, mem};
 
-use super::Platform;
+use super::{Panic, Platform};
 
 /// Runs foreign code whose panic has nowhere to go.
 pub(crate) fn contain<P: Platform>(f: impl FnOnce()) {
@@ -13,7 +15,29 @@ pub(crate) fn contain<P: Platform>(f: impl FnOnce()) {
         let Err(payload) = result else { return };
         result = P::catch_panic(|| drop(payload));
     }
-    core::mem::forget(result);
+    mem::forget(result);
+}
+
+/// Runs `f`, and aborts the process if it unwinds. For code during which other threads borrow from
+/// this stack, so `f` must catch the panics of foreign code itself.
+pub(crate) fn abort_on_unwind<R>(f: impl FnOnce() -> R) -> R {
+    struct Abort;
+    impl Drop for Abort {
+        fn drop(&mut self) {
+            // A panic in a destructor during unwinding is `core`'s only way to abort.
+            panic!("the platform unwound while another thread borrows from this one");
+        }
+    }
+    let abort = Abort;
+    let result = f();
+    mem::forget(abort);
+    result
+}
+
+/// The text of a panic that was raised with one.
+pub(crate) fn panic_message(panic: &Panic) -> Option<&str> {
+    let literal = panic.downcast_ref::<&str>().copied();
+    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str))
 }
 
 /// A value whose destructor is foreign code.
@@ -44,5 +68,13 @@ impl<P: Platform, T> Deref for Foreign<P, T> {
 impl<P: Platform, T> Drop for Foreign<P, T> {
     fn drop(&mut self) {
         contain::<P>(|| drop(self.0.take()));
+    }
+}
+
+impl<P: Platform, T> DerefMut for Foreign<P, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0
+            .as_mut()
+            .expect("the value is there until it is dropped")
     }
 }

@@ -1,6 +1,6 @@
 //! The protocol's steps, as [`Platform::record`](super::Platform::record) hears of them.
 
-use crate::core::{RunState, TaskId};
+use super::{RunState, TaskId};
 
 /// Names a worker within its pool. Numbers start at 0 and are not reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,6 +8,7 @@ pub struct WorkerId(pub u64);
 
 /// Why `get_task` gave a worker nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Leave {
     /// There are more workers than max.
     AboveMax,
@@ -17,7 +18,35 @@ pub enum Leave {
     TimedOut,
 }
 
+/// What a caller is about to park for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wait {
+    /// This task's result.
+    Task(TaskId),
+    /// The tasks of a scope, a group or a map.
+    Tasks,
+    /// A free worker that is about to take a task which the caller would otherwise run inline.
+    FreeWorker,
+    /// Room in the queue.
+    Room,
+    /// A spawn in flight.
+    Spawn,
+    /// The exit of a worker that was replaced earlier.
+    Replacement,
+    /// The pool to be idle.
+    Idle,
+    /// The pool to terminate.
+    Termination,
+    /// An interrupt, or the end of a sleep.
+    Sleep,
+    /// The end of a callback on another thread.
+    Callback,
+}
+
 /// One step of the protocol.
+///
+/// **Unstable:** it mirrors the implementation, so any release may add, change or remove a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Step {
@@ -85,4 +114,6 @@ pub enum Step {
     Configured(u32, u32),
     /// The run state is now at least this.
     Advanced(RunState),
+    /// A caller parks.
+    Waits(Wait),
 }

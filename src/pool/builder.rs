@@ -3,12 +3,11 @@
 use alloc::{boxed::Box, vec::Vec};
 use core::{fmt, time::Duration};
 
-use super::policy::Policy;
-use super::{PoolHandle, ThreadPool, WhenFull};
-use crate::core::{Core, Growth, Hooks, MAX_WORKERS, Settings, TerminatedHook};
-use crate::error::{ConfigError, Rejected};
-use crate::info::{Outcome, TaskInfo};
-use crate::platform::Platform;
+use super::hooks::{HookLists, Hooks, TerminatedHook};
+use super::{Outcome, PoolHandle, Rejected, TaskInfo, ThreadPool, WhenFull};
+use super::{host::TaskHost, policy::Policy};
+use crate::core::{Core, Growth, Settings};
+use crate::platform::{ConfigError, MAX_WORKERS, Platform};
 use crate::task::Job;
 
 /// Configures a pool.
@@ -24,7 +23,7 @@ pub struct Builder<P: Platform> {
     capacity: Option<usize>,
     growth: Option<Growth>,
     pub(super) policy: Policy,
-    hooks: Hooks<P>,
+    hooks: HookLists,
     on_terminated: Vec<TerminatedHook>,
     pub(crate) spawner: P::Spawner,
 }
@@ -39,7 +38,7 @@ impl<P: Platform> Default for Builder<P> {
             capacity: None,
             growth: None,
             policy: Policy::default(),
-            hooks: Hooks::new(),
+            hooks: HookLists::default(),
             on_terminated: Vec::new(),
             spawner: P::Spawner::default(),
         }
@@ -121,7 +120,7 @@ impl<P: Platform> Builder<P> {
     }
 
     /// Whether hooks are told each task's queue wait and run time. The default is false, since it
-    /// costs four clock readings for each task, and an allocation for most.
+    /// costs four clock readings for each task, and an allocation.
     pub fn time_tasks(mut self, time: bool) -> Self {
         self.policy.time_tasks = time;
         self
@@ -188,7 +187,8 @@ impl<P: Platform> Builder<P> {
             capacity,
             growth,
         };
-        let core = Core::new(settings, self.spawner, self.hooks, self.on_terminated);
+        let host = TaskHost::new(Hooks::new(self.hooks, self.on_terminated));
+        let core = Core::new(settings, self.spawner, host);
         Ok(ThreadPool::owning(PoolHandle::new(core, self.policy)))
     }
 }

@@ -1,44 +1,63 @@
 //! Steering and watching a pool.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::sync::Arc;
 use core::{fmt, time::Duration};
 
 use super::builder::checked_sizes;
-use super::policy::Policy;
-use crate::core::{Core, RunState};
-use crate::error::{ConfigError, WaitError};
-use crate::platform::Platform;
-use crate::stats::Stats;
-use crate::task::{Job, Origin};
+use super::{host::PoolCore, owner::OnDrop, policy::Policy, stats::PolicyCounts};
+use crate::error::WaitError;
+use crate::platform::{ConfigError, Lock, Platform, RunState, Word};
 
 /// A way to use a pool from anywhere, its own tasks included. It does not keep the pool running.
 ///
 /// The setters reach idle workers and blocked submitters, and start workers for waiting tasks
 /// where the new settings allow.
-pub struct PoolHandle<P: Platform>(Arc<Shared<P>>);
+pub struct PoolHandle<P: Platform>(Arc<PoolState<P>>);
 
-/// Behind one pointer, so that a task which holds a handle is still a small one.
-struct Shared<P: Platform> {
-    core: Arc<Core<P>>,
+/// Behind one pointer, so that a task which holds a handle is still a small one. Workers and join
+/// handles hold only the core, so that they do not keep an `on_full` handler's pool from its drop.
+struct PoolState<P: Platform> {
+    core: Arc<PoolCore<P>>,
     policy: Policy,
+    /// This lock comes before the core's.
+    counts: P::Lock<PolicyCounts>,
+    /// An [`OnDrop`].
+    on_drop: P::Word,
 }
 
 impl<P: Platform> PoolHandle<P> {
-    pub(super) fn new(core: Core<P>, policy: Policy) -> Self {
-        Self(Arc::new(Shared {
-            core: Arc::new(core),
+    pub(super) fn new(core: PoolCore<P>, policy: Policy) -> Self {
+        let (core, counts) = (Arc::new(core), Lock::new(PolicyCounts::default()));
+        let on_drop = Word::new(OnDrop::Wait as u32);
+        Self(Arc::new(PoolState {
+            core,
             policy,
+            counts,
+            on_drop,
         }))
     }
 
     #[inline]
-    pub(crate) fn core(&self) -> &Arc<Core<P>> {
+    pub(crate) fn core(&self) -> &Arc<PoolCore<P>> {
         &self.0.core
     }
 
     #[inline]
     pub(super) fn policy(&self) -> &Policy {
         &self.0.policy
+    }
+
+    pub(super) fn policy_counts(&self) -> &P::Lock<PolicyCounts> {
+        &self.0.counts
+    }
+
+    pub(super) fn on_drop(&self) -> &P::Word {
+        &self.0.on_drop
+    }
+
+    /// Whether a task may end up on another pool with no word to its submitter.
+    pub(crate) fn may_spill(&self) -> bool {
+        self.policy().handler.is_some()
     }
 
     /// Another handle to this pool.
@@ -80,11 +99,6 @@ impl<P: Platform> PoolHandle<P> {
             .configure(|settings| settings.capacity = capacity);
     }
 
-    /// The pool's counters, all from one moment.
-    pub fn stats(&self) -> Stats {
-        self.core().stats()
-    }
-
     /// Where the pool is in its life.
     pub fn state(&self) -> RunState {
         self.core().state()
@@ -99,30 +113,6 @@ impl<P: Platform> PoolHandle<P> {
     /// After `timeout`, or at once on one of the pool's own workers or hooks.
     pub fn wait_idle(&self, timeout: Duration) -> Result<(), WaitError> {
         self.core().wait_idle(timeout)
-    }
-
-    /// Refuses new tasks, and lets running and queued ones finish. It does not wait for them.
-    pub fn shutdown(&self) {
-        self.core().shutdown();
-    }
-
-    /// Refuses new tasks, interrupts the running ones, and gives back the queued ones in the order
-    /// in which they would have run.
-    ///
-    /// Run or drop the jobs before you wait for the pool or drop it: a running task that joins one
-    /// of them waits until then.
-    pub fn shutdown_now(&self) -> Vec<Job> {
-        let queued = self.core().shutdown_now();
-        queued.map(|task| Job::new(task, Origin::Stopped)).collect()
-    }
-
-    /// Waits until the pool has terminated and all its threads have exited. The time-out does not
-    /// bound the threads' thread-local destructors.
-    ///
-    /// # Errors
-    /// After `timeout`, or at once on one of the pool's own workers or hooks.
-    pub fn await_termination(&self, timeout: Duration) -> Result<(), WaitError> {
-        self.core().await_termination(timeout)
     }
 
     pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {

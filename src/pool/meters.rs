@@ -2,21 +2,12 @@
 
 use alloc::{string::String, sync::Arc};
 
-use metrics::{counter, gauge, histogram};
+use metrics::{Unit, counter, gauge, histogram};
+use metrics::{describe_counter, describe_gauge, describe_histogram};
 
-use super::{Builder, PoolHandle};
-use crate::platform::{Foreign, Platform, contain};
-use crate::task::{Baggage, Meters, Waiting};
-
-impl<P: Platform> PoolHandle<P> {
-    #[inline]
-    pub(super) fn meter(&self, mut baggage: Baggage<P>) -> Baggage<P> {
-        if let Some(meters) = &self.policy().meters {
-            contain::<P>(|| baggage.waiting = Some(Foreign::new(Waiting::new(meters))));
-        }
-        baggage
-    }
-}
+use super::Builder;
+use crate::instrument::Meters;
+use crate::platform::Platform;
 
 impl<P: Platform> Builder<P> {
     /// Reports to the [`metrics`] recorder that is installed now, with `name` as the label `pool`.
@@ -25,27 +16,54 @@ impl<P: Platform> Builder<P> {
     /// | Series | Kind | Counts |
     /// |---|---|---|
     /// | `threadwell_threads` | gauge | workers' threads |
-    /// | `threadwell_tasks_waiting` | gauge | tasks that have neither begun nor been dropped |
+    /// | `threadwell_tasks_waiting` | gauge | accepted tasks that have neither begun nor been dropped |
     /// | `threadwell_tasks_running` | gauge | tasks that the pool is running |
     /// | `threadwell_tasks_completed_total` | counter | tasks that the pool has run |
     /// | `threadwell_tasks_panicked_total` | counter | those of them that panicked |
     /// | `threadwell_tasks_rejected_total` | counter | submissions that gave an error |
-    /// | `threadwell_tasks_dropped_total` | counter | tasks dropped unrun, for any reason |
+    /// | `threadwell_tasks_dropped_total` | counter | tasks that were not refused, and were dropped unrun |
     /// | `threadwell_queue_wait_seconds` | histogram | time from submission to start |
     /// | `threadwell_run_time_seconds` | histogram | time in a task's body |
     pub fn metrics(mut self, name: impl Into<String>) -> Self {
         let labels = [("pool", name.into())];
+        let counter = |name: &'static str, text: &'static str| {
+            describe_counter!(name, Unit::Count, text);
+            counter!(name, &labels)
+        };
+        let gauge = |name: &'static str, text: &'static str| {
+            describe_gauge!(name, Unit::Count, text);
+            gauge!(name, &labels)
+        };
+        let histogram = |name: &'static str, text: &'static str| {
+            describe_histogram!(name, Unit::Seconds, text);
+            histogram!(name, &labels)
+        };
         self.policy.meters = Some(Arc::new(Meters {
-            rejected: counter!("threadwell_tasks_rejected_total", &labels),
-            dropped: counter!("threadwell_tasks_dropped_total", &labels),
-            waiting: gauge!("threadwell_tasks_waiting", &labels),
+            rejected: counter(
+                "threadwell_tasks_rejected_total",
+                "Submissions that gave an error",
+            ),
+            dropped: counter(
+                "threadwell_tasks_dropped_total",
+                "Accepted tasks dropped unrun",
+            ),
+            waiting: gauge(
+                "threadwell_tasks_waiting",
+                "Accepted tasks that have not begun",
+            ),
         }));
-        let threads = gauge!("threadwell_threads", &labels);
-        let running = gauge!("threadwell_tasks_running", &labels);
-        let completed = counter!("threadwell_tasks_completed_total", &labels);
-        let panicked = counter!("threadwell_tasks_panicked_total", &labels);
-        let queue_wait = histogram!("threadwell_queue_wait_seconds", &labels);
-        let run_time = histogram!("threadwell_run_time_seconds", &labels);
+        let threads = gauge("threadwell_threads", "Worker threads");
+        let running = gauge("threadwell_tasks_running", "Tasks that the pool is running");
+        let completed = counter(
+            "threadwell_tasks_completed_total",
+            "Tasks that the pool has run",
+        );
+        let panicked = counter("threadwell_tasks_panicked_total", "Tasks that panicked");
+        let queue_wait = histogram(
+            "threadwell_queue_wait_seconds",
+            "Time from submission to start",
+        );
+        let run_time = histogram("threadwell_run_time_seconds", "Time in a task's body");
         let (started, begun) = (threads.clone(), running.clone());
         self.time_tasks(true)
             .on_thread_start(move || started.increment(1))

@@ -2,20 +2,34 @@
 
 mod builder;
 mod handle;
+mod hooks;
+mod host;
+mod info;
+mod inline;
 #[cfg(feature = "metrics")]
 mod meters;
 mod owner;
 mod policy;
+mod rejected;
+mod room;
+mod shutdown;
+mod stats;
 mod submission;
 mod submit;
 mod task_builder;
-mod wind_down;
+mod task_error;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
+pub use info::{Outcome, TaskInfo};
 pub use owner::ThreadPool;
 pub use policy::WhenFull;
+pub use rejected::{RejectReason, Rejected};
+pub(crate) use room::{Admission, PendingTask};
+pub use shutdown::{ShutdownOutcome, ShutdownReport};
+pub(crate) use stats::NotAccepted;
+pub use stats::Stats;
 pub use submission::Submission;
 pub use task_builder::TaskBuilder;
-pub(crate) use task_builder::{Leaves, Name, Options};
-pub use wind_down::{ShutdownOutcome, ShutdownReport};
+pub(crate) use task_builder::{Name, Options};
+pub use task_error::TaskError;

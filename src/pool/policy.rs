@@ -1,20 +1,24 @@
 //! What becomes of a task for which there is no room.
 
-use alloc::boxed::Box;
-use core::task::{Poll, Waker};
+use alloc::{boxed::Box, vec::Vec};
 use core::time::Duration;
 
-use super::PoolHandle;
-use crate::closure::{Closure, Pack};
-use crate::core::{
-    Cause, Event, Local, NoRoom, Priority, Refusal, Runner, Tally, Ticket, Watch, block_on,
-};
-use crate::error::Rejected;
-use crate::platform::Platform;
-use crate::task::{Job, Origin};
+use super::stats::NotAccepted;
+use super::{PoolHandle, RejectReason, Rejected, inline::run_nested};
+use crate::core::{Cause, NoRoom, Refusal};
+use crate::platform::{Platform, TaskId, with_value};
+use crate::queue::Priority;
+use crate::task::{Job, JobOrigin, Task};
+
+/// G10: how deep inline submissions and handlers nest.
+const MAX_NESTING: u32 = 32;
 
 /// What becomes of a task when the queue is full and the pool is at max.
+///
+/// Neither discard policy drops a task from [`Scope::execute`](crate::generic::Scope::execute).
+/// They treat it as `CallerRuns` does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum WhenFull {
     /// It comes back in the error.
     #[default]
@@ -25,8 +29,8 @@ pub enum WhenFull {
     CallerRuns,
     /// It is dropped, and its handle resolves as cancelled.
     Discard,
-    /// The oldest waiting task of the lowest priority is dropped in its favour. With a capacity of
-    /// 0 no task waits, and the new one is refused.
+    /// The oldest waiting task of the lowest priority is dropped in its favour. If all of them
+    /// outrank it, it is dropped itself. With a capacity of 0 no task waits, and it is refused.
     DiscardOldest,
 }
 
@@ -40,146 +44,140 @@ pub(super) struct Policy {
     pub(super) handler: Option<Handler>,
     pub(super) time_tasks: bool,
     #[cfg(feature = "metrics")]
-    pub(super) meters: Option<alloc::sync::Arc<crate::task::Meters>>,
+    pub(super) meters: Option<alloc::sync::Arc<crate::instrument::Meters>>,
+}
+
+impl Policy {
+    #[inline]
+    pub(super) fn is_metered(&self) -> bool {
+        #[cfg(feature = "metrics")]
+        if self.meters.is_some() {
+            return true;
+        }
+        false
+    }
 }
 
 impl<P: Platform> PoolHandle<P> {
     /// Submits under the pool's policy.
     #[inline(always)]
-    pub(super) fn dispatch(&self, task: impl Pack, priority: Priority) -> Result<Ticket, Rejected> {
-        let no_room = match self.policy().when_full {
-            WhenFull::DiscardOldest => NoRoom::Evict,
-            _ => NoRoom::Refuse,
-        };
-        self.core()
-            .execute(task, priority, no_room)
+    pub(super) fn dispatch(&self, task: Task<P>, priority: Priority) -> Result<TaskId, Rejected> {
+        if self.policy().when_full == WhenFull::DiscardOldest && !task.must_run() {
+            return self.dispatch_evicting(task, priority);
+        }
+        self.offer(task, priority, NoRoom::Refuse)
             .or_else(|refusal| self.apply_policy(refusal, priority))
     }
 
-    #[cold]
-    fn apply_policy(&self, refusal: Refusal, priority: Priority) -> Result<Ticket, Rejected> {
-        let Cause::Full = refusal.cause else {
-            return Err(self.reject(refusal));
-        };
-        let outcome = match (self.policy().when_full, &self.policy().handler) {
-            (_, Some(handler)) if P::with_local(Local::may_nest) => {
-                return self.hand_over(refusal.task, handler);
-            }
-            (WhenFull::Reject | WhenFull::DiscardOldest, _) => Err(refusal),
-            (WhenFull::Discard, _) => Ok(self.core().tally(Tally::Discarded)),
-            (WhenFull::Block | WhenFull::CallerRuns, _) if self.core().is_worker_here() => {
-                self.run_inline(refusal.task)
-            }
-            (WhenFull::Block, _) => self.wait_for_room(refusal.task, priority, Duration::MAX),
-            (WhenFull::CallerRuns, _) => {
-                refusal.task.run(Runner::Caller);
-                Ok(self.core().tally(Tally::Diverted))
-            }
-        };
-        outcome.map_err(|refusal| self.reject(refusal))
-    }
-
-    /// A handler counts as nesting, so that pools which spill to each other end in `Full`.
-    fn hand_over(&self, task: Closure, handler: &Handler) -> Result<Ticket, Rejected> {
-        let ticket = self.core().tally(Tally::Diverted);
-        let job = Job::new((ticket.id, task), Origin::Handed);
-        let mut verdict = Ok(Ok(()));
-        P::with_local(|local| local.nested(|| verdict = P::catch_panic(|| handler(job))));
-        let verdict = verdict.unwrap_or_else(|panic| P::resume_panic(panic));
-        verdict.map(|()| ticket).inspect_err(|_| {
-            self.count_rejection();
+    #[inline(never)]
+    fn dispatch_evicting(&self, task: Task<P>, priority: Priority) -> Result<TaskId, Rejected> {
+        let mut evicted = Vec::new();
+        let verdict = self.offer(task, priority, NoRoom::Evict(&mut evicted));
+        if !evicted.is_empty() {
+            self.count_evictions(evicted.len());
+        }
+        verdict.or_else(|refusal| match refusal.cause {
+            Cause::NoVictim => Ok(self.outside_id(&refusal.task, priority, NotAccepted::Discarded)),
+            _ => Err(self.reject(refusal, priority)),
         })
     }
 
-    /// Submits whatever the pool's policy, waiting for room for at most `timeout`.
-    #[inline]
-    pub(crate) fn admit(
+    #[cold]
+    fn apply_policy(
         &self,
-        task: impl Pack,
+        refusal: Refusal<Task<P>>,
         priority: Priority,
-        timeout: Duration,
-    ) -> Result<Ticket, Refusal> {
-        match self.core().execute(task, priority, NoRoom::Refuse) {
-            Err(Refusal {
-                cause: Cause::Full,
-                task,
-            }) if !timeout.is_zero() => {
-                if self.core().is_worker_here() {
-                    self.run_inline(task)
-                } else {
-                    self.wait_for_room(task, priority, timeout)
-                }
+    ) -> Result<TaskId, Rejected> {
+        let Refusal {
+            cause: Cause::Full,
+            task,
+        } = refusal
+        else {
+            return Err(self.reject(refusal, priority));
+        };
+        let (policy, own_worker) = (self.policy(), self.core().is_worker_here());
+        match (policy.when_full, &policy.handler) {
+            (_, Some(handler)) if may_nest::<P>() => self.call_handler(handler, task, priority),
+            (WhenFull::Reject, _) => Err(self.reject_as(RejectReason::Full, task, priority)),
+            (WhenFull::Block, _) => self.block(task, priority, Duration::MAX),
+            (WhenFull::Discard, _) if !task.must_run() => {
+                Ok(self.outside_id(&task, priority, NotAccepted::Discarded))
             }
-            settled => settled,
+            _ if own_worker => self.nest_inline(task, priority),
+            _ => {
+                let id = self.outside_id(&task, priority, NotAccepted::Diverted);
+                match task {
+                    Task::Bare(task) if !task.is_scoped() => task.run(&mut None),
+                    task => task.into_cell().run_as_caller(),
+                }
+                Ok(id)
+            }
         }
+    }
+
+    /// A handler counts as nesting, so that pools which spill to each other end in `Full`.
+    fn call_handler(
+        &self,
+        handler: &Handler,
+        task: Task<P>,
+        priority: Priority,
+    ) -> Result<TaskId, Rejected> {
+        let job = self.outside_job(task, priority, JobOrigin::Handler);
+        let id = job.id();
+        let verdict = nested::<P, _>(|| handler(job));
+        verdict
+            .map(|()| id)
+            .inspect_err(|_| _ = self.count(NotAccepted::Rejected))
     }
 
     /// G10: a worker that waited for room might wait for itself.
-    fn run_inline(&self, task: Closure) -> Result<Ticket, Refusal> {
-        if !P::with_local(Local::may_nest) {
-            return Err(full(task));
+    pub(super) fn nest_inline(
+        &self,
+        task: Task<P>,
+        priority: Priority,
+    ) -> Result<TaskId, Rejected> {
+        if !may_nest::<P>() {
+            return Err(self.reject_as(RejectReason::Full, task, priority));
         }
-        let ticket = self.core().tally(Tally::Diverted);
-        P::with_local(|local| local.nested(|| self.core().run_inline(ticket.id, task)));
-        Ok(ticket)
+        Ok(nested::<P, _>(|| self.run_inline(task, priority)))
     }
 
-    pub(crate) fn wait_for_room(
-        &self,
-        task: Closure,
-        priority: Priority,
-        timeout: Duration,
-    ) -> Result<Ticket, Refusal> {
-        let mut room = Watch::new(self.core(), Event::Room);
-        let mut waiting = Some(task);
-        let poll = |waker: &_| match self.poll_room(&mut waiting, priority, &mut room, waker) {
-            Poll::Ready(settled) => Some(settled),
-            Poll::Pending => None,
+    /// Runs a task that found no room, on one of this pool's workers.
+    pub(crate) fn run_inline(&self, task: Task<P>, priority: Priority) -> TaskId {
+        let id = self.outside_id(&task, priority, NotAccepted::Diverted);
+        self.core().accept_inline();
+        run_nested(self.core(), id.into(), task);
+        id
+    }
+
+    pub(crate) fn reject(&self, refusal: Refusal<Task<P>>, priority: Priority) -> Rejected {
+        let (reason, source) = match refusal.cause {
+            Cause::Full | Cause::NoVictim => (RejectReason::Full, None),
+            Cause::ShutDown => (RejectReason::ShutDown, None),
+            Cause::NoThread(error) => (RejectReason::NoThread, Some(error)),
         };
-        block_on::<P, _>(timeout, poll)
-            .unwrap_or_else(|| Err(full(waiting.expect("the task still waits"))))
+        self.reject_as(reason, refusal.task, priority)
+            .with_source(source)
     }
 
-    /// Submits the `waiting` task, or leaves it there and has `waker` woken when there may be room.
-    ///
-    /// A freed place wakes one waiter, and dropping `room` passes that on. So the caller must drop
-    /// it as soon as it stops polling.
-    pub(crate) fn poll_room(
+    pub(crate) fn reject_as(
         &self,
-        waiting: &mut Option<Closure>,
+        reason: RejectReason,
+        task: Task<P>,
         priority: Priority,
-        room: &mut Watch<'_, P>,
-        waker: &Waker,
-    ) -> Poll<Result<Ticket, Refusal>> {
-        room.set_waker(waker);
-        let task = waiting.take().expect("a task waits for room");
-        match self.core().execute(|_| task, priority, NoRoom::Watch(room)) {
-            Err(Refusal {
-                cause: Cause::Full,
-                task,
-            }) => {
-                *waiting = Some(task);
-                Poll::Pending
-            }
-            settled => Poll::Ready(settled),
-        }
-    }
-
-    pub(crate) fn reject(&self, Refusal { cause, task }: Refusal) -> Rejected {
-        let job = Job::new((self.count_rejection().id, task), Origin::Refused);
-        Rejected::new(cause, job)
-    }
-
-    fn count_rejection(&self) -> Ticket {
-        #[cfg(feature = "metrics")]
-        if let Some(meters) = &self.policy().meters {
-            crate::platform::contain::<P>(|| meters.rejected.increment(1));
-        }
-        self.core().tally(Tally::Rejected)
+    ) -> Rejected {
+        let task = task.into_cell();
+        let id = task
+            .header
+            .keep_id(self.count(NotAccepted::Rejected), priority);
+        Rejected::new(reason, Job::new(id, task, JobOrigin::Refused))
     }
 }
 
-pub(super) fn full(task: Closure) -> Refusal {
-    let cause = Cause::Full;
-    Refusal { cause, task }
+fn may_nest<P: Platform>() -> bool {
+    P::with_local(|local| local.nesting.get() < MAX_NESTING)
+}
+
+fn nested<P: Platform, R>(f: impl FnOnce() -> R) -> R {
+    P::with_local(|local| with_value(&local.nesting, local.nesting.get() + 1, f))
 }

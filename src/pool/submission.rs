@@ -1,32 +1,26 @@
 //! Waiting for room without blocking a thread.
 
-use core::task::{Context, Poll, ready};
+use core::task::{Context, Poll, Waker};
 use core::{fmt, pin::Pin};
 
-use super::{PoolHandle, TaskBuilder};
-use crate::closure::Closure;
-use crate::core::{Event, Priority, Tally, Watch};
-use crate::error::Rejected;
-use crate::platform::Platform;
-use crate::task::{Job, JoinHandle, Origin, Stub, observed};
+use super::{PendingTask, PoolHandle, Rejected, TaskBuilder};
+use crate::core::{Cause, Refusal, WaiterKind};
+use crate::platform::{Platform, SpawnError};
+use crate::sync::{Deadline, Delay};
+use crate::task::{Job, JobOrigin, JoinHandle, Output, Runnable, Task};
 
 /// A task that waits for room, from [`submit_async`](TaskBuilder::submit_async). The future gives
 /// its handle once the pool has accepted it.
 ///
 /// Dropping it drops the task, and passes its turn to the next submitter. One that is kept but no
-/// longer polled holds on to its turn.
+/// longer polled holds a place in the queue only until a worker has nothing to do.
 #[must_use = "nothing is submitted until this is awaited"]
 pub struct Submission<'a, T, P: Platform> {
     pool: &'a PoolHandle<P>,
     /// `None` once the future has given its output.
-    waiting: Option<Waiting<'a, T, P>>,
-}
-
-struct Waiting<'a, T, P: Platform> {
-    room: Watch<'a, P>,
-    task: Option<Closure>,
-    priority: Priority,
-    stub: Stub<'static, T, ()>,
+    pending: Option<(PendingTask<'a, P>, Output<T, P>)>,
+    deadline: Deadline,
+    delay: Option<Delay<P>>,
 }
 
 impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
@@ -41,38 +35,53 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
     /// # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
     /// ```
     ///
-    /// # Panics
-    /// After [`wait_for_room`](Self::wait_for_room) or [`no_wait`](Self::no_wait), since the pool
-    /// has no timer to end the wait with. Put the runtime's own time-out around the future, and get
-    /// the task back with [`Submission::into_job`].
-    #[track_caller]
-    pub fn submit_async<T, F>(self, task: F) -> Submission<'a, T, P>
+    /// A [`wait_for_room`](Self::wait_for_room) runs from this call.
+    pub fn submit_async<T, F>(mut self, task: F) -> Submission<'a, T, P>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let Self { on: pool, options } = self;
-        assert!(
-            options.wait.is_none(),
-            "submit_async cannot limit its wait for room: put the runtime's time-out around it"
-        );
-        let (task, stub) = observed::<P, F, T, ()>(task, ());
-        let waiting = Some(Waiting {
-            room: Watch::new(pool.core(), Event::Room),
-            task: Some(pool.wrap(task, options.name)),
-            priority: options.priority,
-            stub,
-        });
-        Submission { pool, waiting }
+        let (pool, priority) = (self.on, self.options.priority());
+        let (task, output) = Runnable::joinable(task, pool.label(self.options.name.take()));
+        let task = PendingTask::new(pool, Task::Cell(task), priority, WaiterKind::Future);
+        let pending = Some((task, output));
+        let deadline = self
+            .options
+            .wait
+            .map_or(Deadline::NEVER, Deadline::after::<P>);
+        Submission {
+            pool,
+            pending,
+            deadline,
+            delay: None,
+        }
     }
 }
 
 impl<T, P: Platform> Submission<'_, T, P> {
     /// Gives up, and takes the task back. `None` if the future has given its output already.
     pub fn into_job(self) -> Option<Job> {
-        let task = self.waiting?.task?;
-        let ticket = self.pool.core().tally(Tally::Diverted);
-        Some(Job::new((ticket.id, task), Origin::Refused))
+        let (task, _) = self.pending?;
+        let priority = task.priority;
+        Some(
+            self.pool
+                .outside_job(task.into_task(), priority, JobOrigin::Refused),
+        )
+    }
+}
+
+impl<T, P: Platform> Submission<'_, T, P> {
+    /// Has `waker` woken at the deadline, and tells whether that has passed.
+    fn poll_deadline(&mut self, waker: &Waker) -> Result<bool, SpawnError> {
+        match &self.delay {
+            Some(delay) => delay.set_waker(waker),
+            None if self.deadline == Deadline::NEVER || self.deadline.has_passed::<P>() => {}
+            None => {
+                let spawn = |main| self.pool.core().spawn(main);
+                self.delay = Some(Delay::start(self.deadline, waker, spawn)?);
+            }
+        }
+        Ok(self.deadline.has_passed::<P>())
     }
 }
 
@@ -81,27 +90,34 @@ impl<T, P: Platform> Future for Submission<'_, T, P> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         const SPENT: &str = "a Submission was polled after it gave its output";
-        let pool = self.pool;
-        let Waiting {
-            room,
-            task,
-            priority,
-            ..
-        } = self.waiting.as_mut().expect(SPENT);
-        let settled = ready!(pool.poll_room(task, *priority, room, context.waker()));
-        // The watch goes now, since the future itself may be kept for long.
-        let Waiting { stub, .. } = self.waiting.take().expect(SPENT);
-        Poll::Ready(match settled {
-            Ok(ticket) => Ok(JoinHandle::new(stub.with_ticket(ticket), pool.core())),
-            Err(refusal) => Err(pool.reject(refusal)),
-        })
+        let (task, _) = self.pending.as_mut().expect(SPENT);
+        let (priority, polled) = (task.priority, task.poll(context.waker()));
+        let timed_out = polled
+            .is_pending()
+            .then(|| self.poll_deadline(context.waker()));
+        if let Some(Ok(false)) = timed_out {
+            return Poll::Pending;
+        }
+        // The turn goes now, since the future itself may be kept for long.
+        let (task, output) = self.pending.take().expect(SPENT);
+        self.delay = None;
+        let admission = task.or_full(polled).map_err(|refusal| match timed_out {
+            Some(Err(error)) => Refusal {
+                cause: Cause::NoThread(error),
+                ..refusal
+            },
+            _ => refusal,
+        });
+        let id = admission.map_err(|refusal| self.pool.reject(refusal, priority))?;
+        self.pool.accepted(&output.task);
+        Poll::Ready(Ok(JoinHandle::new(output, id)))
     }
 }
 
 impl<T, P: Platform> fmt::Debug for Submission<'_, T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Submission")
-            .field("waiting", &self.waiting.is_some())
+            .field("waiting", &self.pending.is_some())
             .finish_non_exhaustive()
     }
 }

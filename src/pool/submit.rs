@@ -1,13 +1,14 @@
 //! Submitting.
 
-use alloc::sync::Arc;
-
-use super::{Leaves, Name, Options, PoolHandle, TaskBuilder};
-use crate::closure::{Closure, Parcel, with_parcel};
-use crate::core::{Label, Priority, Task, Ticket};
-use crate::error::Rejected;
-use crate::platform::Platform;
-use crate::task::{Baggage, Job, JoinHandle, Labelled, Plain, Tether, observed};
+use super::host::TaskHost;
+use super::room::Admission;
+use super::stats::NotAccepted;
+use super::{Name, Options, PoolHandle, Rejected, TaskBuilder};
+use crate::core::{Cause, NoRoom};
+use crate::instrument::Instruments;
+use crate::platform::{Platform, TaskId};
+use crate::queue::Priority;
+use crate::task::{Bare, Job, JobOrigin, JoinHandle, Label, Runnable, Task, TaskRef};
 
 impl<P: Platform> PoolHandle<P> {
     /// Runs `task` on the pool. If it panics, its worker is replaced.
@@ -16,23 +17,12 @@ impl<P: Platform> PoolHandle<P> {
     /// If the pool is full, is shut down, or cannot start a thread. The task is in the error.
     #[inline]
     pub fn execute(&self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        if Closure::has_room_for(&task) {
-            self.execute_small(Closure::new::<P, _>(Plain(task)))
-        } else {
-            self.task().execute(task)
-        }
-    }
-
-    /// [`send`](Self::send), with nothing in the way of a task that can have no label.
-    #[inline(always)]
-    fn execute_small(&self, task: Closure) -> Result<(), Rejected> {
-        task.out_of_line(|task| {
-            if self.policy().time_tasks || Baggage::<P>::MAY_BE_DUE {
-                return self
-                    .send(&mut task.into_parcel(), Options::default())
-                    .map(drop);
+        Bare::new(task).out_of_line(|task| match self.label(None) {
+            None => self.dispatch(Task::Bare(task), Priority::NORMAL).map(drop),
+            label => {
+                let task = Runnable::detached(|| task.run(&mut None), label);
+                self.send(Task::Cell(task), &Options::default()).map(drop)
             }
-            self.dispatch(|_| task, Priority::NORMAL).map(drop)
         })
     }
 
@@ -55,9 +45,8 @@ impl<P: Platform> PoolHandle<P> {
         self.task().submit(task)
     }
 
-    /// Submits a job that this pool or another gave back. It keeps its name and its handle, and
-    /// gets a new id, which the handle does not learn. So `join` never runs it inline, and `cancel`
-    /// keeps it from running but does not free its place in the queue.
+    /// Submits a job that this pool or another gave back. It keeps its id, name, priority and
+    /// handle.
     ///
     /// # Errors
     /// As for [`execute`](Self::execute).
@@ -71,56 +60,89 @@ impl<P: Platform> PoolHandle<P> {
         TaskBuilder::new(self)
     }
 
-    /// For a task that may have to wait before it is submitted.
-    #[inline]
-    pub(crate) fn wrap(&self, task: impl Task + 'static, name: Name) -> Closure {
-        let task = Closure::new::<P, _>(task);
-        match self.label(name) {
-            None => task,
-            Some(attach) => Closure::new::<P, _>(attach(task)),
-        }
-    }
-
-    /// Gives the function that puts a label on a task, unless the task has no use for one.
+    /// `None` for a task that has no use for one.
     #[inline(always)]
-    fn label(&self, name: Name) -> Option<impl FnOnce(Closure) -> Labelled<P>> {
-        let baggage = Baggage::<P>::of_this_thread();
-        #[cfg(feature = "metrics")]
-        let baggage = self.meter(baggage);
-        if name.is_none() && !self.policy().time_tasks && baggage.is_empty() {
-            return None;
-        }
-        let submitted_at = self.policy().time_tasks.then(P::now);
-        let label = Label { name, submitted_at };
-        Some(|task| Labelled {
-            label,
-            baggage,
-            task,
+    pub(crate) fn label(&self, name: Name) -> Option<Label<P>> {
+        let (instruments, policy) = (Instruments::of_this_thread(), self.policy());
+        let needed = name.is_some() || policy.time_tasks || instruments.has_span();
+        (needed || policy.is_metered()).then(|| {
+            let submitted_at = policy.time_tasks.then(P::now);
+            Label {
+                name,
+                submitted_at,
+                instruments,
+            }
         })
     }
 
-    /// Labels a new task and submits it.
+    /// Submits with the wait in `options`, or else under the pool's policy.
     #[inline(never)]
-    pub(crate) fn send(&self, task: Parcel<'_>, mut options: Options) -> Result<Ticket, Rejected> {
-        let Some(attach) = self.label(options.name.take()) else {
-            return self.offer(task, &options);
+    pub(crate) fn send(&self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
+        let metered = match &task {
+            Task::Cell(task) if self.policy().is_metered() => Some(TaskRef::clone(task)),
+            _ => None,
         };
-        with_parcel::<P, _, _>(attach(task(None)), |task| self.offer(task, &options))
+        let priority = options.priority();
+        let verdict = match options.wait {
+            None => self.dispatch(task, priority),
+            Some(timeout) => {
+                self.try_admit(task, priority)
+                    .or_else(|refusal| match refusal.cause {
+                        Cause::Full => self.block(refusal.task, priority, timeout),
+                        _ => Err(self.reject(refusal, priority)),
+                    })
+            }
+        };
+        verdict.inspect(|_| metered.iter().for_each(|task| self.accepted(task)))
     }
 
-    fn offer(&self, task: Parcel<'_>, options: &Options) -> Result<Ticket, Rejected> {
-        let in_turn = options.leaves == Leaves::InTurn;
-        let task = |arena: Option<&mut _>| task(arena.filter(|_| in_turn));
-        match options.wait {
-            None => self.dispatch(task, options.priority),
-            Some(timeout) => self
-                .admit(task, options.priority, timeout)
-                .map_err(|refusal| self.reject(refusal)),
+    /// Follows the acceptance of a task.
+    #[inline(always)]
+    pub(crate) fn accepted(&self, _task: &TaskRef<P>) {
+        #[cfg(feature = "metrics")]
+        if let Some((meters, label)) = self.policy().meters.as_ref().zip(_task.label()) {
+            label.instruments.meter.accepted(meters);
         }
     }
 
-    pub(crate) fn address(&self) -> usize {
-        Arc::as_ptr(self.core()).addr()
+    /// Submits if there is room now, whatever the pool's policy.
+    #[inline(never)]
+    pub(crate) fn try_admit(&self, task: Task<P>, priority: Priority) -> Admission<P> {
+        self.offer(task, priority, NoRoom::Refuse)
+    }
+
+    #[inline(always)]
+    pub(super) fn offer(
+        &self,
+        task: Task<P>,
+        priority: Priority,
+        no_room: NoRoom<'_, '_, P, TaskHost<P>>,
+    ) -> Admission<P> {
+        let core = self.core();
+        core.execute(task, priority, no_room)
+            .map(|number| core.id.task(number))
+    }
+
+    /// Counts a task that does not go through the queue, and gives its id.
+    pub(crate) fn outside_id(
+        &self,
+        task: &Task<P>,
+        priority: Priority,
+        why: NotAccepted,
+    ) -> TaskId {
+        let id = self.count(why);
+        match task {
+            Task::Bare(_) => id,
+            Task::Cell(task) => task.header.keep_id(id, priority),
+        }
+    }
+
+    pub(super) fn outside_job(&self, task: Task<P>, priority: Priority, origin: JobOrigin) -> Job {
+        let task = task.into_cell();
+        let id = task
+            .header
+            .keep_id(self.count(NotAccepted::Diverted), priority);
+        Job::new(id, task, origin)
     }
 }
 
@@ -130,8 +152,12 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn execute(self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        with_parcel::<P, _, _>(Plain(task), |task| self.on.send(task, self.options)).map(drop)
+    pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
+        let task = match self.on.label(self.options.name.take()) {
+            None => Task::Bare(Bare::new(task)),
+            label => Task::Cell(Runnable::detached(task, label)),
+        };
+        self.on.send(task, &self.options).map(drop)
     }
 
     /// [`PoolHandle::submit`] with these options.
@@ -144,25 +170,28 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.options.leaves = Leaves::AnyTime;
-        let (task, stub) = observed::<P, F, T, ()>(task, ());
-        let ticket = with_parcel::<P, _, _>(task, |task| self.on.send(task, self.options))?;
-        Ok(JoinHandle::new(stub.with_ticket(ticket), self.on.core()))
+        let (task, output) = Runnable::joinable(task, self.on.label(self.options.name.take()));
+        let id = self.on.send(Task::Cell(task), &self.options)?;
+        Ok(JoinHandle::new(output, id))
     }
 
-    /// [`PoolHandle::resubmit`] with this priority and this wait. The job keeps its own name.
+    /// [`PoolHandle::resubmit`] with this wait, and with this priority if one is set. The job keeps
+    /// its own name.
     ///
     /// # Errors
     /// If the job is refused. It is in the error.
-    pub fn resubmit(self, job: Job) -> Result<(), Rejected> {
-        let Some(task) = job.into_task() else {
-            return Ok(());
+    pub fn resubmit(mut self, job: Job) -> Result<(), Rejected> {
+        let (task, cell) = match job.into_task::<P>() {
+            Task::Cell(task) if !task.header.state().is_waiting() => return Ok(()),
+            Task::Cell(task) => {
+                self.options.priority.get_or_insert(task.header.priority());
+                let cell = task.clone();
+                (Task::Cell(task), Some(cell))
+            }
+            bare => (bare, None),
         };
-        let tether = Tether::of(&task);
-        let ticket = self.on.offer(&mut task.into_parcel(), &self.options)?;
-        if let Some(tether) = tether {
-            tether.lender.queued(self.on.address(), ticket);
-        }
+        self.on.send(task, &self.options)?;
+        cell.inspect(|task| task.requeued());
         Ok(())
     }
 }

@@ -3,26 +3,23 @@
 use alloc::borrow::Cow;
 use core::{fmt, time::Duration};
 
-use crate::core::Priority;
+use crate::queue::Priority;
 
 pub(crate) type Name = Option<Cow<'static, str>>;
 
 #[derive(Default)]
 pub(crate) struct Options {
     pub(crate) name: Name,
-    pub(crate) priority: Priority,
+    pub(crate) priority: Option<Priority>,
     /// How long to wait for room. `None` leaves it to whatever takes the task.
     pub(crate) wait: Option<Duration>,
-    pub(crate) leaves: Leaves,
 }
 
-/// When a task may leave the queue.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Leaves {
-    #[default]
-    InTurn,
-    /// It may be cancelled or run inline, and so would leave a gap in the arena.
-    AnyTime,
+impl Options {
+    #[inline]
+    pub(crate) fn priority(&self) -> Priority {
+        self.priority.unwrap_or_default()
+    }
 }
 
 /// One submission's name, priority and wait for room. A pool, a scope and a group each have a
@@ -64,12 +61,13 @@ impl<On> TaskBuilder<On> {
     /// Where the task waits in the queue. It displaces no running task and gets no extra room, and
     /// a steady flow of higher priorities keeps lower ones waiting for as long as it lasts.
     pub fn priority(mut self, priority: Priority) -> Self {
-        self.options.priority = priority;
+        self.options.priority = Some(priority);
         self
     }
 
     /// If the pool is full, waits for room for at most `timeout` and then refuses the task,
-    /// whatever the pool's policy. `Duration::MAX` is for ever, and a shutdown ends the wait.
+    /// whatever the pool's policy. `Duration::MAX` is for ever. A shutdown ends the wait, and so does
+    /// an interrupt of the task that waits. Room goes by priority, and then to the longest waiter.
     ///
     /// One of the pool's own workers runs the task instead of waiting.
     pub fn wait_for_room(mut self, timeout: Duration) -> Self {
@@ -88,7 +86,7 @@ impl<On> fmt::Debug for TaskBuilder<On> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TaskBuilder")
             .field("name", &self.options.name)
-            .field("priority", &self.options.priority)
+            .field("priority", &self.options.priority())
             .field("wait_for_room", &self.options.wait)
             .finish_non_exhaustive()
     }

@@ -1,18 +1,16 @@
 //! A list whose items keep their key, and can be reached or unlinked by it in constant time.
 
-use alloc::boxed::Box;
 use core::iter;
 
 use slab::Slab;
 
 struct Link<T> {
-    /// Boxed, so that growing the slab copies little.
-    item: Box<T>,
+    item: T,
     earlier: Option<u32>,
     later: Option<u32>,
 }
 
-pub(super) struct Chain<T> {
+pub(crate) struct Chain<T> {
     links: Slab<Link<T>>,
     first: Option<u32>,
     last: Option<u32>,
@@ -30,50 +28,62 @@ impl<T> Default for Chain<T> {
 
 impl<T> Chain<T> {
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.links.len()
     }
 
     /// How many items it has memory for.
-    pub(super) fn capacity(&self) -> usize {
+    pub(crate) fn capacity(&self) -> usize {
         self.links.capacity()
     }
 
-    pub(super) fn get(&self, key: u32) -> Option<&T> {
+    pub(crate) fn get(&self, key: u32) -> Option<&T> {
         Some(&self.links.get(key as usize)?.item)
     }
 
-    pub(super) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
+    pub(crate) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
         Some(&mut self.links.get_mut(key as usize)?.item)
     }
 
-    pub(super) fn first(&self) -> Option<u32> {
+    pub(crate) fn first(&self) -> Option<u32> {
         self.first
     }
 
-    pub(super) fn after(&self, key: u32) -> Option<u32> {
+    pub(crate) fn after(&self, key: u32) -> Option<u32> {
         self.links[key as usize].later
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = u32> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = u32> {
         iter::successors(self.first, |&key| self.after(key))
     }
 
-    pub(super) fn push(&mut self, item: T) -> u32 {
-        let earlier = self.last;
+    pub(crate) fn push(&mut self, item: T) -> u32 {
+        let (earlier, later) = (None, None);
         let key = self.links.insert(Link {
-            item: Box::new(item),
+            item,
             earlier,
-            later: None,
-        }) as u32;
-        self.join(earlier, Some(key));
-        self.last = Some(key);
+            later,
+        });
+        let key = u32::try_from(key).expect("a chain holds fewer than 2^32 items");
+        self.append(key);
         key
     }
 
-    pub(super) fn remove(&mut self, key: u32) {
-        let Link { earlier, later, .. } = self.links.remove(key as usize);
+    pub(crate) fn remove(&mut self, key: u32) -> T {
+        let link = self.links.remove(key as usize);
+        self.join(link.earlier, link.later);
+        link.item
+    }
+
+    pub(crate) fn move_to_end(&mut self, key: u32) {
+        let Link { earlier, later, .. } = self.links[key as usize];
         self.join(earlier, later);
+        self.append(key);
+    }
+
+    fn append(&mut self, key: u32) {
+        self.join(self.last, Some(key));
+        self.join(Some(key), None);
     }
 
     /// Makes two items neighbours. `None` is the list's end on that side.
@@ -86,5 +96,13 @@ impl<T> Chain<T> {
             Some(key) => self.links[key as usize].earlier = earlier,
             None => self.last = earlier,
         }
+    }
+}
+
+impl<T> core::ops::Index<u32> for Chain<T> {
+    type Output = T;
+
+    fn index(&self, key: u32) -> &T {
+        &self.links[key as usize].item
     }
 }

@@ -1,10 +1,11 @@
 //! Tasks of one priority, oldest first. Submitters fill a lane, and then workers drain it.
 
+use alloc::boxed::Box;
 use core::{cmp::Reverse, mem};
 
 use super::chain::Chain;
 use super::chunk::Chunk;
-use super::{Priority, TaskId, Ticket};
+use super::{Priority, Ticket};
 
 /// A drained lane that once had more chunks than this is not worth keeping.
 const MOST_CHUNKS_KEPT: usize = 256;
@@ -17,8 +18,8 @@ pub(crate) struct Lane<T> {
     open: Chunk<T>,
     /// The key of that stand-in, or the one that it will get when a second chunk needs the chain.
     key: u32,
-    /// No other chunk is empty.
-    chain: Chain<Chunk<T>>,
+    /// No other chunk is empty. They are boxed, so that growing the chain copies little.
+    chain: Chain<Box<Chunk<T>>>,
 }
 
 impl<T> Default for Lane<T> {
@@ -38,16 +39,21 @@ impl<T> Lane<T> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, priority: Priority, id: TaskId, task: T) -> Ticket {
+    pub(super) fn push(&mut self, priority: Priority, number: u64, task: T) -> (Ticket, &T) {
         if self.open.is_full() {
             self.extend();
         }
-        Ticket {
-            level: Reverse(priority),
-            id,
-            chunk: self.key,
-            slot: self.open.push(id, task),
-        }
+        let (level, chunk) = (Reverse(priority), self.key);
+        let (slot, task) = self.open.push(number, task);
+        (
+            Ticket {
+                level,
+                number,
+                chunk,
+                slot,
+            },
+            task,
+        )
     }
 
     #[cold]
@@ -58,9 +64,9 @@ impl<T> Lane<T> {
             return;
         }
         if self.chain.len() == 0 {
-            self.key = self.chain.push(Chunk::default());
+            self.key = self.chain.push(Box::default());
         }
-        let key = self.chain.push(next);
+        let key = self.chain.push(Box::new(next));
         self.turn_to(key);
     }
 
@@ -73,7 +79,7 @@ impl<T> Lane<T> {
 
     /// Takes the oldest task of a sealed lane.
     #[inline(always)]
-    pub(crate) fn pop(&mut self) -> Option<(TaskId, T)> {
+    pub(crate) fn pop(&mut self) -> Option<(u64, T)> {
         if self.open.is_empty() {
             self.advance();
         }
@@ -99,12 +105,12 @@ impl<T> Lane<T> {
 
     /// Opens the chunk at `key`, and puts the open one back or frees it.
     fn turn_to(&mut self, key: u32) {
-        let next = mem::take(self.chain.get_mut(key).expect("the key is in the chain"));
+        let next = mem::take(&mut **self.chain.get_mut(key).expect("the key is in the chain"));
         let left = mem::replace(&mut self.open, next);
         let left_key = mem::replace(&mut self.key, key);
         match self.chain.get_mut(left_key) {
-            Some(stand_in) if !left.is_empty() => *stand_in = left,
-            _ => self.chain.remove(left_key),
+            Some(stand_in) if !left.is_empty() => **stand_in = left,
+            _ => drop(self.chain.remove(left_key)),
         }
     }
 
@@ -112,21 +118,21 @@ impl<T> Lane<T> {
         if key == self.key {
             Some(&self.open)
         } else {
-            self.chain.get(key)
+            self.chain.get(key).map(Box::as_ref)
         }
     }
 
     pub(crate) fn holds(&self, ticket: Ticket) -> bool {
         self.chunk(ticket.chunk)
-            .is_some_and(|chunk| chunk.holds(ticket.slot, ticket.id))
+            .is_some_and(|chunk| chunk.holds(ticket.slot, ticket.number))
     }
 
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
         if ticket.chunk == self.key {
-            return self.open.remove(ticket.slot, ticket.id);
+            return self.open.remove(ticket.slot, ticket.number);
         }
         let chunk = self.chain.get_mut(ticket.chunk)?;
-        let task = chunk.remove(ticket.slot, ticket.id)?;
+        let task = chunk.remove(ticket.slot, ticket.number)?;
         if chunk.is_empty() {
             self.chain.remove(ticket.chunk);
         }
@@ -134,15 +140,20 @@ impl<T> Lane<T> {
     }
 
     /// Oldest first.
-    pub(super) fn tickets(&self, level: Reverse<Priority>) -> impl Iterator<Item = Ticket> {
+    pub(super) fn tasks(&self, level: Reverse<Priority>) -> impl Iterator<Item = (Ticket, &T)> {
         let lone = (self.chain.len() == 0).then_some(self.key);
         self.chain.keys().chain(lone).flat_map(move |chunk| {
             let tasks = self.chunk(chunk).into_iter().flat_map(Chunk::tasks);
-            tasks.map(move |(slot, id)| Ticket {
-                level,
-                id,
-                chunk,
-                slot,
+            tasks.map(move |(slot, number, task)| {
+                (
+                    Ticket {
+                        level,
+                        number,
+                        chunk,
+                        slot,
+                    },
+                    task,
+                )
             })
         })
     }

@@ -14,22 +14,23 @@ mod ticket;
 use alloc::collections::BTreeMap;
 use core::{cmp::Reverse, iter, mem, ops::RangeInclusive};
 
+pub(crate) use chain::Chain;
 pub(crate) use lane::Lane;
+pub use ticket::Priority;
 pub(crate) use ticket::Ticket;
-pub use ticket::{Priority, TaskId};
 
 /// A priority has at most two lanes in the backlog, which run in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum LaneKind {
     /// It was the workers' batch until it was taken back.
     Recalled,
     Filling,
 }
 
 /// Lesser ranks run first.
-type Rank = (Reverse<Priority>, Stage);
+type Rank = (Reverse<Priority>, LaneKind);
 
-const USUAL: Rank = (Reverse(Priority::NORMAL), Stage::Filling);
+const USUAL: Rank = (Reverse(Priority::NORMAL), LaneKind::Filling);
 
 /// The waiting tasks that are not in the workers' batch.
 pub(crate) struct Backlog<T> {
@@ -52,19 +53,19 @@ impl<T> Default for Backlog<T> {
 }
 
 impl<T> Backlog<T> {
-    /// Adds a task whose id is greater than all before it.
+    /// Adds a task whose number is greater than all before it.
     #[inline(always)]
-    pub(crate) fn push(&mut self, priority: Priority, id: TaskId, task: T) -> Ticket {
+    pub(crate) fn push(&mut self, priority: Priority, number: u64, task: T) -> (Ticket, &T) {
         let lane = match priority {
             Priority::NORMAL => &mut self.usual,
             _ => self.other_lane(priority),
         };
-        lane.push(priority, id, task)
+        lane.push(priority, number, task)
     }
 
     #[inline(never)]
     fn other_lane(&mut self, priority: Priority) -> &mut Lane<T> {
-        let rank = (Reverse(priority), Stage::Filling);
+        let rank = (Reverse(priority), LaneKind::Filling);
         self.others.entry(rank).or_default()
     }
 
@@ -77,13 +78,13 @@ impl<T> Backlog<T> {
     /// Takes back what is left of the workers' batch.
     pub(crate) fn recall(&mut self, batch: &mut Lane<T>) {
         if let Some(priority) = self.lent.take().filter(|_| !batch.is_empty()) {
-            let rank = (Reverse(priority), Stage::Recalled);
+            let rank = (Reverse(priority), LaneKind::Recalled);
             self.others.insert(rank, mem::take(batch));
         }
     }
 
     /// Takes the task that is next, through `batch`, which is refilled if it has run dry.
-    pub(crate) fn pop(&mut self, batch: &mut Lane<T>) -> Option<(TaskId, T)> {
+    pub(crate) fn pop(&mut self, batch: &mut Lane<T>) -> Option<(u64, T)> {
         if batch.is_empty() {
             self.refill(batch);
         }
@@ -119,31 +120,55 @@ impl<T> Backlog<T> {
     }
 
     pub(crate) fn holds(&self, ticket: Ticket) -> bool {
-        let mut lanes = self.others.range(ranks(ticket.level));
-        self.usual.holds(ticket) || lanes.any(|(_, lane)| lane.holds(ticket))
+        self.lanes_of(ticket.level).any(|lane| lane.holds(ticket))
     }
 
-    /// The oldest task of the lowest priority, sparing the `spared` that run first.
-    pub(crate) fn victim(&self, spared: usize) -> Option<Ticket> {
-        let usual = (!self.usual.is_empty()).then_some(&USUAL);
-        let &(lowest, _) = usual.max(self.others.keys().next_back())?;
-        let highest = Reverse(Priority(i8::MAX));
-        let first_exposed = self.tickets_from(highest).nth(spared)?;
-        self.tickets_from(lowest).next().max(Some(first_exposed))
+    /// Takes every task, in the order in which they would have run.
+    pub(crate) fn drain(
+        &mut self,
+        batch: &mut Lane<T>,
+    ) -> impl Iterator<Item = (Ticket, T)> + use<T> {
+        let (mut backlog, mut batch) = (mem::take(self), mem::take(batch));
+        iter::from_fn(move || {
+            let (number, task) = backlog.pop(&mut batch)?;
+            Some((Ticket::unqueued(backlog.lent?, number), task))
+        })
     }
 
-    /// The tickets from this level on, in the order in which they would run.
-    fn tickets_from(&self, level: Reverse<Priority>) -> impl Iterator<Item = Ticket> {
-        let first = (level, Stage::Recalled);
-        let before = self.others.range(first.min(USUAL)..USUAL);
-        let usual = iter::once((&USUAL, &self.usual)).filter(move |_| first <= USUAL);
-        let lanes = before
-            .chain(usual)
-            .chain(self.others.range(first.max(USUAL)..));
-        lanes.flat_map(|(&(level, _), lane)| lane.tickets(level))
+    /// The tasks of priority `highest` or lower, lowest first and then oldest first, without the
+    /// `spared` that run first. The batch must have been recalled.
+    pub(crate) fn victims(
+        &self,
+        highest: Priority,
+        spared: usize,
+    ) -> impl Iterator<Item = (Ticket, &T)> {
+        let in_run_order = self
+            .lanes()
+            .flat_map(|(&(level, _), lane)| lane.tasks(level));
+        let last_spared = in_run_order.take(spared).last().map(|(ticket, _)| ticket);
+        let levels = self.lanes().rev().map(|(&(level, _), _)| level);
+        let mut previous = None;
+        levels
+            .filter(move |&level| previous.replace(level) != Some(level))
+            .take_while(move |level| level.0 <= highest)
+            .flat_map(|level| self.lanes_of(level).flat_map(move |lane| lane.tasks(level)))
+            .filter(move |(ticket, _)| Some(*ticket) > last_spared)
+    }
+
+    /// In the order in which they run.
+    fn lanes(&self) -> impl DoubleEndedIterator<Item = (&Rank, &Lane<T>)> {
+        let before = self.others.range(..USUAL);
+        before
+            .chain([(&USUAL, &self.usual)])
+            .chain(self.others.range(USUAL..))
+    }
+
+    fn lanes_of(&self, level: Reverse<Priority>) -> impl Iterator<Item = &Lane<T>> {
+        let others = self.others.range(ranks(level)).map(|(_, lane)| lane);
+        others.chain((level == USUAL.0).then_some(&self.usual))
     }
 }
 
 fn ranks(level: Reverse<Priority>) -> RangeInclusive<Rank> {
-    (level, Stage::Recalled)..=(level, Stage::Filling)
+    (level, LaneKind::Recalled)..=(level, LaneKind::Filling)
 }

@@ -1,22 +1,6 @@
-//! How tasks are named, ranked and found again.
+//! How tasks are ranked and found again.
 
-use core::{cmp::Reverse, fmt};
-
-/// Names a task within its pool. Of two tasks that were queued, the later has the greater id.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TaskId(pub(crate) u64);
-
-impl From<TaskId> for u64 {
-    fn from(id: TaskId) -> Self {
-        id.0
-    }
-}
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use core::cmp::Reverse;
 
 /// How soon a waiting task runs: higher levels first, and oldest first within a level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,22 +17,26 @@ impl Priority {
 
 /// Finds a waiting task without a search. Lesser tickets run first.
 ///
-/// Places are reused, so a ticket is good only while the task in its place has its id.
+/// Places are reused, so a ticket is good only while the task in its place has its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket {
     pub(super) level: Reverse<Priority>,
-    pub(crate) id: TaskId,
+    pub(crate) number: u64,
     pub(super) chunk: u32,
     pub(super) slot: u16,
 }
 
 impl Ticket {
     /// For a task that does not go through the queue.
-    pub(crate) fn unqueued(priority: Priority, id: TaskId) -> Self {
+    pub(crate) fn unqueued(priority: Priority, number: u64) -> Self {
         Self {
             level: Reverse(priority),
-            id,
+            number,
             ..Self::default()
         }
+    }
+
+    pub(crate) fn priority(self) -> Priority {
+        self.level.0
     }
 }

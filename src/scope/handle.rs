@@ -1,62 +1,51 @@
 //! The handle of a scoped task.
 
-use core::{fmt, time::Duration};
+use core::{fmt, marker::PhantomData, time::Duration};
 
-use super::crew::Crew;
-use crate::core::{Core, TaskId};
 use crate::error::JoinError;
-use crate::platform::Platform;
-use crate::task::Stub;
+use crate::platform::{Platform, TaskId};
+use crate::task::JoinHandle;
 
 /// Gives a scoped task's result. Dropping it lets the task run on, and leaves a panic to the scope.
-pub struct ScopedJoinHandle<'scope, T, P: Platform> {
-    stub: Stub<'scope, T, &'scope Crew<P>>,
-    core: &'scope Core<P>,
-}
+pub struct ScopedJoinHandle<'scope, T, P: Platform>(
+    pub(super) JoinHandle<T, P>,
+    // With a destructor, so that the handle cannot be dropped after `'scope` has ended.
+    pub(super) PhantomData<alloc::boxed::Box<dyn Send + Sync + 'scope>>,
+);
 
-impl<'scope, T, P: Platform> ScopedJoinHandle<'scope, T, P> {
-    pub(super) fn new(stub: Stub<'scope, T, &'scope Crew<P>>, core: &'scope Core<P>) -> Self {
-        Self { stub, core }
-    }
-
-    /// As [`JoinHandle::id`](crate::generic::JoinHandle::id).
+impl<T, P: Platform> ScopedJoinHandle<'_, T, P> {
+    /// As [`JoinHandle::id`].
     pub fn id(&self) -> TaskId {
-        self.stub.ticket.id
+        self.0.id()
     }
 
-    /// As [`JoinHandle::is_finished`](crate::generic::JoinHandle::is_finished).
+    /// As [`JoinHandle::is_finished`].
     pub fn is_finished(&self) -> bool {
-        self.stub.is_finished()
+        self.0.is_finished()
     }
 
-    /// As [`JoinHandle::wait_timeout`](crate::generic::JoinHandle::wait_timeout).
+    /// As [`JoinHandle::wait_timeout`].
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.stub.wait_timeout::<P>(timeout)
+        self.0.wait_timeout(timeout)
     }
 
-    /// As [`JoinHandle::cancel`](crate::generic::JoinHandle::cancel).
+    /// As [`JoinHandle::cancel`].
     pub fn cancel(&self) -> bool {
-        self.stub.cancel(self.core)
+        self.0.cancel()
     }
 
-    /// As [`JoinHandle::join`](crate::generic::JoinHandle::join), but it never waits for someone
-    /// who holds the task as a job: see [`Scope`](super::Scope).
+    /// As [`JoinHandle::join`], but it never waits for someone who holds the task as a job: see
+    /// [`Scope`](super::Scope).
     ///
     /// # Errors
     /// If the task panicked or never ran.
     pub fn join(self) -> Result<T, JoinError> {
-        let stub = &self.stub;
-        stub.claim(self.core).unwrap_or_else(|| {
-            let crew = stub.listener();
-            crew.join(stub.address(), |waker| stub.poll(Some(waker)))
-        })
+        self.0.join()
     }
 }
 
 impl<T, P: Platform> fmt::Debug for ScopedJoinHandle<'_, T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScopedJoinHandle")
-            .field("id", &self.id())
-            .finish_non_exhaustive()
+        f.debug_tuple("ScopedJoinHandle").field(&self.0).finish()
     }
 }

@@ -1,28 +1,27 @@
 //! Tasks that borrow from their caller.
 //!
 //! Soundness rests on one rule: from its making until nothing that it borrows is left in it, a
-//! scoped task is either counted in [`Crew`] or lies in the crew's own ledger. `scope` returns only
-//! when the count is 0 and the ledger is empty. Handles are no part of that, so leaking one is
-//! harmless: the task's end of a cell goes before its count, and the other end has `'scope`.
+//! scoped task is in the scope's [`TaskSet`], and `scope` returns only when that is empty. Handles
+//! are no part of that, so leaking one is harmless.
 
-mod crew;
 mod handle;
-mod tethered;
 
 use alloc::sync::Arc;
-use core::{fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData, ops::ControlFlow, task::Waker};
 
-use crate::closure::{Parcel, with_borrowing_parcel};
-use crate::core::Ticket;
-use crate::error::Rejected;
-use crate::platform::{Foreign, Platform};
-use crate::pool::{Leaves, Options, PoolHandle, TaskBuilder};
-use crate::task::{Lender, observed};
-use crew::Crew;
+use crate::platform::{Foreign, Local, Panic, Platform, TaskId, Wait, abort_on_unwind};
+use crate::pool::{Options, PoolHandle, Rejected, TaskBuilder};
+use crate::sync::{Deadline, park_once};
+use crate::task::{Bare, BareTask, Context, JoinHandle, Listener, Output, Runnable};
+use crate::task::{SetKind, Task, TaskSet};
 pub use handle::ScopedJoinHandle;
-use tethered::{Errand, Joined, Tethered, Unjoined};
 
 /// Submits tasks that may borrow whatever outlives the call to [`scope`](PoolHandle::scope).
+///
+/// A task from [`execute`](Self::execute) that was accepted always runs. No policy discards it, and
+/// if `shutdown_now` takes it from the queue, it runs on the scope's thread, interrupted.
+///
+/// If the task that opened the scope is interrupted, so are the scope's tasks, at any depth.
 ///
 /// # Tasks that leave the pool
 /// A scoped task can become a [`Job`](crate::Job) like any other, to be run, dropped or resubmitted
@@ -97,15 +96,23 @@ use tethered::{Errand, Joined, Tethered, Unjoined};
 /// ```
 pub struct Scope<'scope, 'env: 'scope, P: Platform> {
     pool: &'env PoolHandle<P>,
-    crew: Arc<Crew<P>>,
+    set: Arc<TaskSet<P>>,
+    opener: Opener,
     /// Neither lifetime may shrink or grow.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opener {
+    /// It neither runs tasks inline nor is interrupted, so they can be bare.
+    Outside,
+    Task,
+}
+
 impl<P: Platform> PoolHandle<P> {
-    /// Calls `body` with a [`Scope`], whose tasks may borrow from the caller, and then waits until
-    /// each of them has run or been dropped. On one of the pool's own workers it runs those that
-    /// are still queued, so scopes nest on a pool of any size.
+    /// Calls `body` with a [`Scope`], whose tasks may borrow from the caller, and then waits for
+    /// them. On a worker it runs those for which no other is free, so scopes nest on a pool of any
+    /// size, and to any depth.
     ///
     /// ```
     /// let pool = threadwell::ThreadPool::new(2);
@@ -119,9 +126,6 @@ impl<P: Platform> PoolHandle<P> {
     /// # Ok::<(), threadwell::Rejected>(())
     /// ```
     ///
-    /// A discard policy or `shutdown_now` can keep an accepted task from running, here as anywhere.
-    /// Only a handle tells of that.
-    ///
     /// # Panics
     /// After the wait, with the panic of `body`, or else with the first panic of a task that nobody
     /// joined.
@@ -129,23 +133,33 @@ impl<P: Platform> PoolHandle<P> {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env, P>) -> R,
     {
-        let scope = Scope {
-            pool: self,
-            crew: Arc::new(Crew::new(self)),
-            lifetimes: PhantomData,
-        };
-        let result = P::catch_panic(|| body(&scope));
-        let panic = match (result, scope.crew.finish()) {
+        let (result, panic) = Listener::<P>::with(|listener| {
+            let context = listener.context();
+            let in_task = context.is_worker() || context.is_in_task();
+            let scope = Scope {
+                pool: self,
+                set: TaskSet::new(SetKind::Scope(Local::<P>::thread_key())),
+                opener: if in_task {
+                    Opener::Task
+                } else {
+                    Opener::Outside
+                },
+                lifetimes: PhantomData,
+            };
+            // G6: a stop reaches the tasks on the opener's own pool by itself.
+            if context.is_in_task() && (self.may_spill() || !self.core().is_worker_here()) {
+                let set = Waker::from(scope.set.clone());
+                listener.wake_on_stop(&set).then(|| set.wake());
+            }
+            let run = || (P::catch_panic(|| body(&scope)), scope.wait(context));
+            context.passing_down(&scope.set, || abort_on_unwind(run))
+        });
+        let (unwanted, panic) = match (result, panic) {
             (Ok(value), None) => return value,
-            (Ok(value), Some(panic)) => {
-                drop(Foreign::<P, _>::new(value));
-                panic
-            }
-            (Err(panic), second) => {
-                drop(Foreign::<P, _>::new(second));
-                panic
-            }
+            (Ok(value), Some(panic)) => (Ok(value), panic),
+            (Err(panic), second) => (Err(second), panic),
         };
+        drop(Foreign::<P, _>::new(unwanted));
         P::resume_panic(panic)
     }
 }
@@ -179,22 +193,25 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
         TaskBuilder::new(self)
     }
 
-    #[inline]
-    fn send<E: Errand + 'scope>(
-        &self,
-        errand: E,
-        mut options: Options,
-    ) -> Result<Ticket, Rejected> {
-        if E::CANCELLABLE || self.crew.runs_tasks_inline() {
-            options.leaves = Leaves::AnyTime;
+    fn send(&self, task: Runnable<P>, options: &Options) -> Result<TaskId, Rejected> {
+        // The opener may look for the task before it is queued, and then has to look again.
+        let elsewhere = self.set.kind != SetKind::Scope(Local::<P>::thread_key());
+        let cell = (elsewhere && self.opener == Opener::Task).then(|| task.clone());
+        let id = self.pool.send(Task::Cell(task), options)?;
+        cell.inspect(|task| task.requeued());
+        Ok(id)
+    }
+
+    /// Follows the body. Returns when no task is left, with the first panic that nobody joined.
+    fn wait(&self, context: Context<'_, P>) -> Option<Panic> {
+        self.set.count(-1);
+        loop {
+            if let ControlFlow::Break(panic) = self.set.reclaim_jobs() {
+                return panic;
+            } else if !(context.is_worker() && self.set.help()) {
+                park_once::<P>(Wait::Tasks, Deadline::NEVER, |parker| self.set.poll(parker));
+            }
         }
-        let task = Tethered::new(errand, &self.crew);
-        let send = |task: Parcel<'_>| self.pool.send(task, options);
-        // SAFETY: the task borrows for `'scope`, which lasts until `Crew::finish` has returned.
-        // That waits for the task's pass, which goes only after the errand.
-        let ticket = unsafe { with_borrowing_parcel::<P, _, _>(task, send) }?;
-        self.crew.queued(self.pool.address(), ticket);
-        Ok(ticket)
     }
 }
 
@@ -204,8 +221,18 @@ impl<'scope, P: Platform> TaskBuilder<&'scope Scope<'scope, '_, P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn execute(self, task: impl FnOnce() + Send + 'scope) -> Result<(), Rejected> {
-        self.on.send(Unjoined(task), self.options).map(drop)
+    pub fn execute(mut self, task: impl FnOnce() + Send + 'scope) -> Result<(), Rejected> {
+        let (Scope { pool, set, .. }, options) = (self.on, &mut self.options);
+        let label = pool.label(options.name.take());
+        if label.is_none() && self.on.opener == Opener::Outside {
+            set.count(1);
+            // SAFETY: the task borrows for `'scope`, and is counted until it has been consumed.
+            let task = unsafe { Bare::borrowing(Counted(task, set.clone())) };
+            return pool.send(Task::Bare(task), options).map(drop);
+        }
+        // SAFETY: the task borrows for `'scope`, which lasts until the set is empty.
+        let task = unsafe { Runnable::in_set(set, false, task, label) };
+        self.on.send(task, options).map(drop)
     }
 
     /// [`Scope::submit`] with these options.
@@ -213,16 +240,39 @@ impl<'scope, P: Platform> TaskBuilder<&'scope Scope<'scope, '_, P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     #[inline]
-    pub fn submit<T, F>(self, task: F) -> Result<ScopedJoinHandle<'scope, T, P>, Rejected>
+    pub fn submit<T, F>(mut self, task: F) -> Result<ScopedJoinHandle<'scope, T, P>, Rejected>
     where
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        let (task, stub) = observed::<P, F, T, _>(task, &*self.on.crew);
-        let handle = stub.address();
-        let ticket = self.on.send(Joined { task, handle }, self.options)?;
-        let stub = stub.with_ticket(ticket);
-        Ok(ScopedJoinHandle::new(stub, self.on.pool.core()))
+        let label = self.on.pool.label(self.options.name.take());
+        // SAFETY: as above, and the one claim on the output goes into a handle that has `'scope`.
+        let (output, task) = unsafe {
+            let task = Runnable::in_set(&self.on.set, true, task, label);
+            (Output::claim(task.clone()), task)
+        };
+        let id = self.on.send(task, &self.options)?;
+        Ok(ScopedJoinHandle(JoinHandle::new(output, id), PhantomData))
+    }
+}
+
+/// A bare task that its scope has counted in. Whoever runs it counts it out.
+struct Counted<F, P: Platform>(F, Arc<TaskSet<P>>);
+
+impl<F: FnOnce() + Send, P: Platform> BareTask<P> for Counted<F, P> {
+    const SCOPED: bool = true;
+
+    #[inline]
+    fn run(self, scope: &mut Option<Arc<TaskSet<P>>>) {
+        *scope = Some(self.1);
+        self.0();
+    }
+
+    fn into_cell(self) -> Runnable<P> {
+        // SAFETY: the task enters the set before it is counted out.
+        let task = unsafe { Runnable::in_set(&self.1, false, self.0, None) };
+        self.1.count(-1);
+        task
     }
 }
 

@@ -12,8 +12,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::error::ConfigError;
-use crate::platform::{Local, Panic, Platform, SpawnError, ThreadMain, contain};
+use crate::platform::{ConfigError, Local, Panic, Platform, SpawnError, ThreadMain, contain};
 
 /// Runs the pool on the operating system's threads.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +37,10 @@ unsafe impl Platform for Std {
     fn join(thread: Self::Thread) {
         // Only code that `spawn_with` put around the worker can have panicked.
         contain::<Self>(|| drop(thread.join()));
+    }
+
+    fn inline_stack(spawner: &Self::Spawner) -> usize {
+        spawner.stack_size() / 4
     }
 
     fn cpus() -> usize {

@@ -1,11 +1,10 @@
 //! Starting the standard platform's threads, and the builder's options for that.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{boxed::Box, fmt, format, io, string::String, thread};
+use std::{boxed::Box, env, fmt, format, io, string::String, sync::LazyLock, thread};
 
 use super::Std;
-use crate::error::ConfigError;
-use crate::platform::ThreadMain;
+use crate::platform::{ConfigError, ThreadMain};
 use crate::pool::Builder;
 
 type Spawned = io::Result<thread::JoinHandle<()>>;
@@ -35,6 +34,15 @@ impl Spawner {
             return Err(ConfigError::NulInThreadName(self.name.clone()));
         }
         Ok(())
+    }
+
+    pub(super) fn stack_size(&self) -> usize {
+        /// What `std::thread` gives a thread that asks for no size.
+        static DEFAULT: LazyLock<usize> = LazyLock::new(|| {
+            let set = env::var("RUST_MIN_STACK").ok();
+            set.and_then(|bytes| bytes.parse().ok()).unwrap_or(2 << 20)
+        });
+        self.stack_size.unwrap_or_else(|| *DEFAULT)
     }
 
     pub(super) fn spawn(&self, main: ThreadMain) -> Spawned {

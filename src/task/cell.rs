@@ -1,210 +1,184 @@
-//! The one allocation that a task shares with its handle: the closure, then the result.
-//!
-//! The cell's lock comes after all of the pool's, and no foreign code runs under it either.
+//! The one allocation of a task that is not bare: the header, and the closure or its output.
 
-use alloc::{boxed::Box, vec::Vec};
-use core::{mem, task::Waker};
+use alloc::{borrow::Cow, sync::Arc};
+use core::{cell::UnsafeCell, marker::PhantomData, mem, time::Duration};
 
-use crate::core::{CancelBit, Key, Waiters};
+use super::{header::Header, state::State};
 use crate::error::JoinError;
-use crate::platform::{Guard, Lock, Panic, Platform, contain};
+use crate::instrument::Instruments;
+use crate::platform::{Panic, Platform, contain};
 
-/// A scope or a group, which hears of a task's end without waiting on its handle.
-pub(crate) trait Listener: Send + Sync {
-    /// The task has a result now. Called once.
-    fn resolved(&self) {}
+pub(crate) type TaskRef<P> = Arc<RawTask<P, dyn Body<P>>>;
 
-    /// The task panicked, and its handle was dropped without asking.
-    fn unclaimed(&self, _panic: Panic) {}
+pub(crate) struct RawTask<P: Platform, B: ?Sized> {
+    pub(crate) header: Header<P>,
+    pub(super) body: B,
 }
 
-impl Listener for () {}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
-    /// It can still be cancelled.
-    Waiting,
-    /// A worker has it, and it will run.
-    Committed,
-    /// It was cancelled too late to keep it from running.
-    Interrupted,
-    /// It has run.
-    Ran,
-    /// It will never run.
-    Cancelled,
+/// What hooks and instruments know of a task. Tasks without one pay nothing for it.
+pub(crate) struct Label<P: Platform> {
+    pub(crate) name: Option<Cow<'static, str>>,
+    /// Set if the task is to be timed.
+    pub(crate) submitted_at: Option<Duration>,
+    pub(crate) instruments: Instruments<P>,
 }
 
-impl Stage {
-    pub(super) fn is_resolved(self) -> bool {
-        matches!(self, Self::Ran | Self::Cancelled)
-    }
+/// A cell's closure and output, with their types erased. The caller of each unsafe method must be
+/// the one thread that the [state](super::state) gives them to.
+pub(crate) trait Body<P: Platform>: Send + Sync {
+    fn label(&self) -> Option<&Label<P>>;
+
+    /// Calls the closure, and keeps its value.
+    unsafe fn call(&self);
+
+    /// Drops what is there, and keeps `panic` instead. Gives the panic that was there.
+    unsafe fn replace(&self, panic: Option<Panic>) -> Option<Panic>;
+
+    /// Moves the output to `to`, which is an `Option<Result<T, JoinError>>`.
+    unsafe fn take_output(&self, to: *mut ());
 }
 
-struct State<F, T> {
-    stage: Stage,
-    body: Option<F>,
-    result: Option<Result<T, JoinError>>,
-    /// Whoever joins or awaits the handle.
-    owner: Option<Waker>,
-    /// Everyone else, woken by an interrupt and by resolution. Rare, so out of line.
-    watchers: Option<Box<Waiters>>,
+enum Stage<F, T> {
+    Closure(F),
+    Returned(T),
+    Panicked(Panic),
+    Empty,
 }
 
-pub(super) struct Cell<P: Platform, F: Send, T: Send, L: Listener> {
-    state: P::Lock<State<F, T>>,
-    listener: L,
-}
+struct Typed<P: Platform, F, T, const LABELS: usize>(UnsafeCell<Stage<F, T>>, [Label<P>; LABELS]);
 
-/// A cell as its handle sees it, with the closure's type forgotten.
-pub(super) trait Shared<T, L>: CancelBit {
-    fn listener(&self) -> &L;
+// SAFETY: the state word gives the stage to one thread at a time.
+unsafe impl<P: Platform, F: Send, T: Send, const N: usize> Sync for Typed<P, F, T, N> {}
 
-    fn stage(&self) -> Stage;
-
-    /// Takes the result if it is there, and otherwise leaves `waker`, if any, to be woken for it.
-    fn poll(&self, waker: Option<&Waker>) -> Option<Result<T, JoinError>>;
-
-    /// Cancels a waiting task or interrupts a committed one. True if it will never run.
-    fn cancel(&self) -> bool;
-}
-
-impl<P: Platform, F: Send, T: Send, L: Listener> Cell<P, F, T, L> {
-    pub(super) fn new(body: F, listener: L) -> Self {
-        let state = Lock::new(State {
-            stage: Stage::Waiting,
-            body: Some(body),
-            result: None,
-            owner: None,
-            watchers: None,
-        });
-        Self { state, listener }
+impl<P: Platform, F: FnOnce() -> T + Send, T: Send, const N: usize> Body<P> for Typed<P, F, T, N> {
+    fn label(&self) -> Option<&Label<P>> {
+        self.1.first()
     }
 
-    pub(super) fn commit(&self) {
-        self.state.lock().commit();
-    }
-
-    /// Takes the body in order to run it, unless the task was cancelled.
-    pub(super) fn begin(&self) -> Option<F> {
-        let mut state = self.state.lock();
-        state.commit();
-        state.body.take()
-    }
-
-    pub(super) fn end(&self, result: Result<T, JoinError>) {
-        let mut state = self.state.lock();
-        state.result = Some(result);
-        self.announce(state, Stage::Ran);
-    }
-
-    /// G7: a task that is dropped unrun resolves as cancelled.
-    pub(super) fn abandon(&self) {
-        let state = self.state.lock();
-        if state.stage != Stage::Cancelled {
-            self.announce(state, Stage::Cancelled);
+    unsafe fn call(&self) {
+        // SAFETY: the caller has the stage to itself.
+        let stage = unsafe { &mut *self.0.get() };
+        if let Stage::Closure(closure) = mem::replace(stage, Stage::Empty) {
+            *stage = Stage::Returned(closure());
         }
     }
 
-    /// Moves on to `stage`, and tells those who wait once the lock is released.
-    fn announce(&self, mut state: Guard<'_, P, State<F, T>>, stage: Stage) {
-        state.stage = stage;
-        let owner = state.owner.take_if(|_| stage.is_resolved());
-        let watchers: Option<Vec<_>> = state.watchers.as_mut().map(|all| all.drain().collect());
-        let unrun = state.body.take_if(|_| stage == Stage::Cancelled);
-        drop(state);
-        contain::<P>(|| drop(unrun));
-        if stage.is_resolved() {
-            self.listener.resolved();
+    unsafe fn replace(&self, panic: Option<Panic>) -> Option<Panic> {
+        // SAFETY: the caller has the stage to itself.
+        match unsafe {
+            self.0
+                .get()
+                .replace(panic.map_or(Stage::Empty, Stage::Panicked))
+        } {
+            Stage::Panicked(panic) => Some(panic),
+            _ => None,
         }
-        if let Some(owner) = owner {
-            contain::<P>(|| owner.wake());
-        }
-        for watcher in watchers.into_iter().flatten() {
-            contain::<P>(|| watcher.wake());
-        }
+    }
+
+    unsafe fn take_output(&self, to: *mut ()) {
+        // SAFETY: the caller has the stage to itself, and `to` has this type.
+        let (stage, to) = unsafe { (self.0.get().replace(Stage::Empty), &mut *to.cast()) };
+        *to = match stage {
+            Stage::Returned(value) => Some(Ok(value)),
+            Stage::Panicked(panic) => Some(Err(JoinError::panicked(panic))),
+            Stage::Closure(_) | Stage::Empty => None,
+        };
     }
 }
 
-impl<P: Platform, F: Send, T: Send, L: Listener> Shared<T, L> for Cell<P, F, T, L> {
-    fn listener(&self) -> &L {
-        &self.listener
-    }
-
-    fn stage(&self) -> Stage {
-        self.state.lock().stage
-    }
-
-    fn poll(&self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
-        let mut waker = waker.cloned();
-        let mut state = self.state.lock();
-        match state.stage {
-            Stage::Cancelled => Some(Err(JoinError::CANCELLED)),
-            Stage::Ran => {
-                let result = state.result.take();
-                drop(state);
-                Some(result.expect("a JoinHandle was polled after it gave its result"))
-            }
-            Stage::Waiting | Stage::Committed | Stage::Interrupted => {
-                mem::swap(&mut state.owner, &mut waker);
-                None
-            }
-        }
-    }
-
-    fn cancel(&self) -> bool {
-        let state = self.state.lock();
-        let stage = state.stage;
-        match stage {
-            Stage::Waiting => self.announce(state, Stage::Cancelled),
-            Stage::Committed => self.announce(state, Stage::Interrupted),
-            Stage::Interrupted | Stage::Ran | Stage::Cancelled => {}
-        }
-        matches!(stage, Stage::Waiting | Stage::Cancelled)
-    }
+/// # Safety
+/// What `closure` and its value borrow must last until the task has been run or cancelled, and its
+/// handle has been dropped or leaked. Neither is in the cell after that.
+#[inline]
+pub(super) unsafe fn allocate<'a, P: Platform, T: Send + 'a>(
+    header: Header<P>,
+    closure: impl FnOnce() -> T + Send + 'a,
+    label: Option<Label<P>>,
+) -> TaskRef<P> {
+    let stage = UnsafeCell::new(Stage::Closure(closure));
+    let task: Arc<RawTask<P, dyn Body<P> + 'a>> = match label {
+        None => Arc::new(RawTask {
+            header,
+            body: Typed(stage, []),
+        }),
+        Some(label) => Arc::new(RawTask {
+            header,
+            body: Typed(stage, [label]),
+        }),
+    };
+    // SAFETY: only the lifetime changes, which the caller answers for.
+    unsafe { mem::transmute::<Arc<RawTask<P, dyn Body<P> + 'a>>, TaskRef<P>>(task) }
 }
 
-impl<P: Platform, F: Send, T: Send, L: Listener> CancelBit for Cell<P, F, T, L> {
-    fn is_set(&self) -> bool {
-        self.stage() == Stage::Interrupted
+impl<P: Platform> RawTask<P, dyn Body<P>> {
+    pub(crate) fn label(&self) -> Option<&Label<P>> {
+        self.body.label()
     }
 
-    fn subscribe(&self, key: &mut Option<Key>, waker: &Waker) {
-        let waker = waker.clone();
-        let replaced = self
-            .state
-            .lock()
-            .watchers
-            .get_or_insert_default()
-            .insert(key, waker);
-        drop(replaced);
+    /// Drops the closure, or an output that nobody wants. A scope hears of a panic.
+    ///
+    /// # Safety
+    /// As for [`Body`].
+    pub(super) unsafe fn clear(&self) {
+        // SAFETY: the caller has the stage to itself.
+        contain::<P>(
+            || match (unsafe { self.body.replace(None) }, &self.header.set) {
+                (Some(panic), Some(set)) => set.report(panic),
+                (panic, _) => drop(panic),
+            },
+        );
     }
 
-    fn unsubscribe(&self, key: Key) {
-        let removed = self
-            .state
-            .lock()
-            .watchers
-            .as_mut()
-            .and_then(|all| all.remove(key));
-        drop(removed);
-    }
-}
-
-impl<F, T> State<F, T> {
-    fn commit(&mut self) {
-        if self.stage == Stage::Waiting {
-            self.stage = Stage::Committed;
+    /// Gives up the output, whether or not it is there yet.
+    pub(super) fn drop_handle(&self) {
+        let before = self
+            .header
+            .update(self.header.fresh(), State::handle_dropped);
+        if before.is_ok_and(State::is_complete) {
+            // SAFETY: the output was the handle's, and only one call gets here.
+            unsafe { self.clear() };
         }
     }
 }
 
-impl<P: Platform, F: Send, T: Send, L: Listener> Drop for Cell<P, F, T, L> {
+/// The claim on a task's output. There is at most one.
+pub(crate) struct Output<T, P: Platform> {
+    pub(crate) task: TaskRef<P>,
+    taken: bool,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T, P: Platform> Output<T, P> {
+    /// # Safety
+    /// `task` is joinable, returns a `T` that is `Send`, and has no other claim.
+    pub(crate) unsafe fn claim(task: TaskRef<P>) -> Self {
+        Self {
+            task,
+            taken: false,
+            value: PhantomData,
+        }
+    }
+
+    /// Gives *cancelled* unless the task is complete.
+    pub(crate) fn take(&mut self) -> Result<T, JoinError> {
+        assert!(
+            !self.taken,
+            "a JoinHandle was polled after it gave its result"
+        );
+        let (mut output, state) = (None, self.task.header.state());
+        if state.is_complete() && state.has_handle() {
+            // SAFETY: the output is this claim's, and it is a `T`.
+            unsafe { self.task.body.take_output((&raw mut output).cast()) };
+            self.taken = true;
+        }
+        output.unwrap_or(Err(JoinError::CANCELLED))
+    }
+}
+
+impl<T, P: Platform> Drop for Output<T, P> {
     fn drop(&mut self) {
-        // G9: a result that nobody wanted may panic as it is dropped.
-        let unwanted = self.state.get_mut().result.take();
-        contain::<P>(|| match unwanted {
-            Some(Err(panicked)) => self.listener.unclaimed(panicked.into_panic()),
-            value => drop(value),
-        });
+        if !self.taken {
+            self.task.drop_handle();
+        }
     }
 }

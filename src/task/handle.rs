@@ -1,76 +1,76 @@
 //! The handle of a submitted task.
 
-use alloc::sync::Arc;
 use core::task::{Context, Poll};
 use core::{fmt, pin::Pin, time::Duration};
 
-use super::Stub;
-use crate::core::{Core, TaskId, block_on};
+use super::cell::{Output, RawTask};
 use crate::error::JoinError;
-use crate::platform::Platform;
+use crate::platform::{Platform, TaskId};
 
 /// Gives a task's result, by [`join`](Self::join) or by `.await`. Dropping it lets the task run on.
+///
+/// It follows its task from pool to pool. On a worker whose pool was stopped, it gives *cancelled*
+/// at once for a task that someone holds as a [`Job`](crate::Job), and leaves that job as it is.
 pub struct JoinHandle<T, P: Platform> {
-    stub: Stub<'static, T, ()>,
-    core: Arc<Core<P>>,
+    output: Output<T, P>,
+    id: TaskId,
 }
 
 impl<T, P: Platform> JoinHandle<T, P> {
-    pub(crate) fn new(stub: Stub<'static, T, ()>, core: &Arc<Core<P>>) -> Self {
-        let core = core.clone();
-        Self { stub, core }
+    pub(crate) fn new(output: Output<T, P>, id: TaskId) -> Self {
+        Self { output, id }
     }
 
     /// The id that hooks and a returned [`Job`](crate::Job) show for this task.
     pub fn id(&self) -> TaskId {
-        self.stub.ticket.id
+        self.id
     }
 
     /// Whether [`join`](Self::join) would return at once.
     pub fn is_finished(&self) -> bool {
-        self.stub.is_finished()
+        RawTask::<P, _>::is_joinable_now(self.output.task.header.state())
     }
 
     /// Waits for at most `timeout`, and tells whether the task has finished. It never runs the task.
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.stub.wait_timeout::<P>(timeout)
+        self.output.task.wait_timeout(self.id, timeout)
     }
 
     /// Cancels the task, and tells whether it will never run. If so, the handle is resolved and
     /// the task's place in the queue is free. A task that has started is interrupted instead, and
     /// still gives its value.
     pub fn cancel(&self) -> bool {
-        self.stub.cancel(&self.core)
+        self.output.task.cancel()
     }
 
-    /// Waits for the task's value. On one of the pool's own workers, a task that has not started
-    /// runs right here, so a task can join its subtasks on a pool of any size.
+    /// Waits for the task's value. An interrupt does not end the wait.
+    ///
+    /// On a worker of the pool that has the task, it runs the task right here if no other worker is
+    /// free for it. So tasks can join their subtasks on a pool of any size, and to any depth.
     ///
     /// # Errors
     /// If the task panicked or never ran.
-    pub fn join(self) -> Result<T, JoinError> {
-        if let Some(result) = self.stub.claim(&self.core) {
-            return result;
-        }
-        block_on::<P, _>(Duration::MAX, |waker| self.stub.poll(Some(waker)))
-            .expect("a wait without a time-out ends with a value")
+    pub fn join(mut self) -> Result<T, JoinError> {
+        self.output.task.join(self.id);
+        self.output.take()
     }
 }
 
 impl<T, P: Platform> Future for JoinHandle<T, P> {
     type Output = Result<T, JoinError>;
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        self.stub
-            .poll(Some(context.waker()))
-            .map_or(Poll::Pending, Poll::Ready)
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        match RawTask::<P, _>::is_joinable_now(self.output.task.poll(context.waker())) {
+            true => Poll::Ready(self.output.take()),
+            false => Poll::Pending,
+        }
     }
 }
 
 impl<T, P: Platform> fmt::Debug for JoinHandle<T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("JoinHandle")
-            .field("id", &self.id())
+            .field("id", &self.id)
             .finish_non_exhaustive()
     }
 }

@@ -1,27 +1,57 @@
-//! Tasks as users see them: jobs, handles and interrupts.
+//! Tasks. One has either of two shapes: a bare closure, or a cell with a header.
+//!
+//! Handles, jobs, scopes and groups all hold the cell. Its state word decides who runs or cancels
+//! it, and its location says where it waits, so each operation works wherever the task is.
 
-mod alarm;
+mod bare;
+mod cancel;
 mod cell;
 mod handle;
+mod header;
 mod interrupt;
 mod job;
-mod labelled;
-mod loan;
-#[cfg(feature = "metrics")]
-mod metered;
-mod observed;
-mod plain;
-mod stub;
+mod join;
+mod runnable;
+mod set;
+mod state;
 
-pub use alarm::on_interrupt;
-pub(crate) use cell::Listener;
+use crate::platform::Platform;
+
+pub(crate) use bare::{Bare, BareTask};
+pub(crate) use cell::{Label, Output, TaskRef};
 pub use handle::JoinHandle;
-pub use interrupt::{interrupted, sleep};
+pub(crate) use header::{InlineRun, Location};
+pub(crate) use interrupt::{Context, Listener, StopSignal};
+pub use interrupt::{interrupted, on_interrupt, sleep};
 pub use job::Job;
-pub(crate) use labelled::{Baggage, Labelled};
-pub(crate) use loan::{Lender, LoanId, Origin, Tether};
-#[cfg(feature = "metrics")]
-pub(crate) use metered::{Meters, Waiting};
-pub(crate) use observed::observed;
-pub(crate) use plain::Plain;
-pub(crate) use stub::Stub;
+pub(crate) use runnable::Runnable;
+pub(crate) use set::{Placed, SetKind, TaskSet};
+pub(crate) use state::JobOrigin;
+
+/// A task as a queue holds it, in four words.
+pub(crate) enum Task<P: Platform> {
+    Bare(Bare<P>),
+    Cell(Runnable<P>),
+}
+
+impl<P: Platform> Task<P> {
+    pub(crate) fn into_cell(self) -> Runnable<P> {
+        match self {
+            Self::Bare(bare) => bare.into_cell(),
+            Self::Cell(runnable) => runnable,
+        }
+    }
+
+    /// G1: nothing would tell a scope's owner that this task had not run.
+    pub(crate) fn must_run(&self) -> bool {
+        match self {
+            Self::Bare(bare) => bare.is_scoped(),
+            Self::Cell(runnable) => runnable.header.must_run(),
+        }
+    }
+
+    /// Whether it belongs to a scope, a group or a map.
+    pub(crate) fn is_in_set(&self) -> bool {
+        self.must_run() || matches!(self, Self::Cell(runnable) if runnable.header.set.is_some())
+    }
+}

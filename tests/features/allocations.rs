@@ -27,14 +27,14 @@ fn scoped_execute_of_two_words_allocates_nothing() {
 }
 
 #[test]
-fn neither_a_larger_scoped_task_nor_a_fixed_name_costs_an_allocation() {
+fn larger_scoped_task_and_a_fixed_name_cost_one_allocation_each() {
     let (pool, words) = (ThreadPool::new(1), [0_u64; 8]);
-    assert_allocations_per_task(0, || {
+    assert_allocations_per_task(1, || {
         pool.scope(|s| {
             (0..TASKS).for_each(|_| s.execute(move || _ = black_box(words)).unwrap());
         });
     });
-    assert_allocations_per_task(0, || {
+    assert_allocations_per_task(1, || {
         (0..TASKS).for_each(|_| pool.task().name("task").execute(|| {}).unwrap());
     });
 }

@@ -104,8 +104,17 @@ fn shutdown_wakes_the_future_with_the_task_in_the_error() {
 }
 
 #[test]
-#[should_panic = "submit_async cannot limit its wait"]
-fn time_out_that_could_not_be_kept_is_not_ignored() {
-    let pool = sized(1, 1).build().unwrap();
-    drop(pool.task().wait_for_room(MOMENT).submit_async(|| {}));
+fn limited_wait_ends_with_the_task_in_the_error() {
+    for limit in [std::time::Duration::ZERO, MOMENT] {
+        let ((pool, gate), ledger) = (busy(0, WhenFull::Block), Ledger::default());
+        let (began, task) = (std::time::Instant::now(), ledger.task());
+        let error = crate::promptly(&pool, move |pool| {
+            futures::executor::block_on(pool.task().wait_for_room(limit).submit_async(task))
+        });
+        let error = error.unwrap_err();
+        assert!(began.elapsed() >= limit && error.reason() == RejectReason::Full);
+        error.into_job().run();
+        assert_eq!(ledger.runs_and_drops(), (1, 1));
+        gate.open();
+    }
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-use threadwell::{Job, PoolHandle, RejectReason, Rejected, ThreadPool, WhenFull};
+use threadwell::{Job, PoolHandle, Priority, RejectReason, Rejected, ThreadPool, WhenFull};
 
 use crate::stuck;
 use crate::support::*;
@@ -143,5 +143,44 @@ fn jobs_from_shutdown_now_finish_on_another_pool() {
         other.resubmit(job).unwrap();
     }
     assert_eq!(outcome(task).unwrap(), 7);
+    gate.open();
+}
+
+#[test]
+fn spilled_task_keeps_its_id_and_priority_and_its_cancel_frees_its_place() {
+    let ids = Log::new();
+    let record = ids.recorder();
+    let other = sized(1, 1).before_task(move |task| record(task.id()));
+    let other = other.build().unwrap();
+    let (held, (pool, gate)) = (occupy(&other, 1), spilling_to(&other));
+    let native = other.submit(|| {}).unwrap();
+    let spill = |level| pool.task().priority(level).submit(|| {}).unwrap();
+    let [low, doomed, high] = [Priority::LOW, Priority::NORMAL, Priority::HIGH].map(spill);
+    assert!(doomed.cancel());
+    assert_eq!(other.stats().queued, 3);
+    held.open();
+    settle(&other);
+    assert_eq!(ids.entries()[1..], [high.id(), native.id(), low.id()]);
+    gate.open();
+}
+
+#[test]
+fn returned_job_keeps_its_priority_unless_it_is_given_another() {
+    let ((first, gate), (second, held), log) = (stalled(), stalled(), Log::new());
+    for (n, level) in [(1, Priority::HIGH), (3, Priority::LOW), (0, Priority::LOW)] {
+        first.task().priority(level).execute(log.task(n)).unwrap();
+    }
+    second.execute(log.task(2)).unwrap();
+    let mut jobs = first.shutdown_now();
+    second
+        .task()
+        .priority(Priority(5))
+        .resubmit(jobs.remove(2))
+        .unwrap();
+    jobs.into_iter()
+        .for_each(|job| second.resubmit(job).unwrap());
+    held.open();
+    settle(&second);
+    assert_eq!(log.entries(), [0, 1, 2, 3]);
     gate.open();
 }

@@ -4,6 +4,8 @@
 mod allocations;
 mod async_submission;
 mod back_pressure;
+mod draining;
+mod fairness;
 mod fitting_in;
 mod groups;
 mod handlers;
@@ -11,6 +13,8 @@ mod labels;
 mod map;
 #[cfg(feature = "metrics")]
 mod meters;
+mod nested;
+mod passing_down;
 mod priorities;
 mod scope;
 mod scope_jobs;
@@ -50,5 +54,7 @@ fn brief<T, E>(result: Result<T, TaskError<E>>) -> Result<T, &'static str> {
         TaskError::TimedOut => "timed out",
         TaskError::Rejected(_) => "rejected",
         TaskError::NoTasks => "no tasks",
+        TaskError::Interrupted => "interrupted",
+        _ => "unknown",
     })
 }

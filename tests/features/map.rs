@@ -222,7 +222,14 @@ fn window_of_nothing_is_an_error() {
 }
 
 #[test]
-#[should_panic = "use Map::timeout"]
-fn wait_that_a_map_would_not_keep_is_not_ignored() {
-    drop(ThreadPool::new(1).task().no_wait().map(0..1, |n| n));
+fn task_that_finds_no_room_in_its_time_ends_the_map() {
+    for limit in [Duration::ZERO, MOMENT] {
+        let (pool, gate) = busy(0, WhenFull::Block);
+        let results = promptly(&pool, move |pool| {
+            let map = pool.task().wait_for_room(limit).map(0.., |n| n);
+            map.map(brief).collect::<Vec<_>>()
+        });
+        assert_eq!((results, pool.stats().rejected), (vec![Err("rejected")], 1));
+        gate.open();
+    }
 }

@@ -17,6 +17,7 @@ struct Series {
     numbers: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
     /// Stands in for every gauge.
     gauge: Option<Gauge>,
+    described: Mutex<Vec<String>>,
 }
 
 struct Broken;
@@ -44,9 +45,15 @@ impl HistogramFn for Samples {
 }
 
 impl Series {
+    fn describe(&self, name: &KeyName, unit: Option<Unit>, text: &str) {
+        assert!(unit.is_some() && !text.is_empty());
+        self.described.lock().unwrap().push(name.as_str().into());
+    }
+
     fn register(&self, key: &Key) -> Arc<AtomicU64> {
         let labels = key.labels().map(|label| (label.key(), label.value()));
         assert!(labels.eq([("pool", "io")]));
+        assert!(self.described.lock().unwrap().contains(&key.name().into()));
         self.numbers
             .lock()
             .unwrap()
@@ -65,9 +72,15 @@ impl Series {
 }
 
 impl Recorder for Series {
-    fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
-    fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
-    fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    fn describe_counter(&self, name: KeyName, unit: Option<Unit>, text: SharedString) {
+        self.describe(&name, unit, &text);
+    }
+    fn describe_gauge(&self, name: KeyName, unit: Option<Unit>, text: SharedString) {
+        self.describe(&name, unit, &text);
+    }
+    fn describe_histogram(&self, name: KeyName, unit: Option<Unit>, text: SharedString) {
+        self.describe(&name, unit, &text);
+    }
 
     fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> metrics::Counter {
         metrics::Counter::from_arc(self.register(key))
@@ -103,7 +116,7 @@ fn series_follow_the_pool_through_its_life() {
     let total = |what| series.count(&format!("tasks_{what}_total"));
     assert_eq!(
         ["completed", "panicked", "rejected", "dropped"].map(total),
-        [3, 1, 1, 2]
+        [3, 1, 1, 1]
     );
     let samples = ["queue_wait_seconds", "run_time_seconds"].map(|name| series.count(name));
     assert_eq!(samples, [3, 3]);
@@ -120,4 +133,21 @@ fn recorder_that_panics_costs_no_task() {
     pool.execute(runs.task()).unwrap();
     run(&pool, runs.task());
     assert_eq!(runs.get(), 2);
+}
+
+#[test]
+fn refusal_counts_as_rejected_only_and_a_discard_as_dropped_only() {
+    for (policy, expected) in [(WhenFull::Reject, [1, 0]), (WhenFull::Discard, [0, 1])] {
+        let series = Series::default();
+        let builder = metrics::with_local_recorder(&series, || single(0, policy).metrics("io"));
+        let pool = builder.build().unwrap();
+        let gate = occupy(&pool, 1);
+        let verdict = pool.execute(|| {});
+        assert_eq!(series.gauges(), [1.0, 1.0, 0.0]);
+        drop(verdict);
+        let totals =
+            ["rejected", "dropped"].map(|what| series.count(&format!("tasks_{what}_total")));
+        assert_eq!(totals, expected);
+        gate.open();
+    }
 }

@@ -51,7 +51,7 @@ fn every_way_to_submit_takes_a_name_and_a_priority() {
     member.submit(|| {}).unwrap();
     let jobs = pool.scope(|s| {
         let scoped = s.task().name("scope").priority(Priority(5));
-        scoped.execute(|| {}).unwrap();
+        scoped.submit(|| {}).unwrap();
         pool.shutdown_now()
     });
     let names = jobs.iter().map(|job| job.name().unwrap());
@@ -69,4 +69,13 @@ fn discard_oldest_evicts_from_the_lowest_level() {
     assert_cancelled(low);
     gate.open();
     outcome(older).unwrap();
+}
+
+#[test]
+fn discard_oldest_drops_the_newcomer_rather_than_a_higher_priority() {
+    let (pool, gate) = busy(1, threadwell::WhenFull::DiscardOldest);
+    let high = pool.task().priority(Priority::HIGH).submit(|| 1).unwrap();
+    assert_cancelled(pool.task().priority(Priority::LOW).submit(|| 2).unwrap());
+    gate.open();
+    assert_eq!((outcome(high).unwrap(), pool.stats().discarded), (1, 1));
 }

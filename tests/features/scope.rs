@@ -132,8 +132,8 @@ fn scope_follows_each_policy_and_leaves_no_closure_behind() {
     let cases = [
         (WhenFull::Reject, 1),
         (WhenFull::CallerRuns, 3),
-        (WhenFull::Discard, 1),
-        (WhenFull::DiscardOldest, 1),
+        (WhenFull::Discard, 3),
+        (WhenFull::DiscardOldest, 3),
     ];
     for (policy, runs) in cases {
         let ((pool, gate), ledger) = (busy(1, policy), Ledger::default());
@@ -149,7 +149,10 @@ fn scope_follows_each_policy_and_leaves_no_closure_behind() {
 fn captured_value_may_panic_as_its_task_is_discarded() {
     let (pool, gate) = busy(0, WhenFull::Discard);
     let bomb = on_drop(fail);
-    promptly(&pool, |pool| pool.scope(|s| s.execute(|| drop(bomb)))).unwrap();
+    promptly(&pool, |pool| {
+        pool.scope(|s| s.submit(|| drop(bomb)).map(drop))
+    })
+    .unwrap();
     gate.open();
 }
 
@@ -232,4 +235,21 @@ fn task_that_the_scope_runs_inline_can_pass_a_refused_job_to_a_sibling() {
         ran.get()
     });
     assert_eq!(outer.unwrap().join().unwrap(), 1);
+}
+
+#[test]
+fn another_submitter_cannot_evict_a_task_without_a_handle() {
+    let ((pool, gate), runs) = (busy(2, WhenFull::DiscardOldest), Counter::default());
+    pool.scope(|s| {
+        s.execute(runs.task()).unwrap();
+        let evicted = s.submit(|| {}).unwrap();
+        s.task().name("named").execute(runs.task()).unwrap();
+        assert_eq!(runs.get(), 1, "the pool was full, so it ran here");
+        let outsider = pool.submit(|| {}).unwrap();
+        assert!(evicted.is_finished() && outsider.cancel());
+        s.task().name("named").execute(runs.task()).unwrap();
+        assert_cancelled(pool.submit(|| {}).unwrap());
+        gate.open();
+    });
+    assert_eq!(runs.get(), 3);
 }

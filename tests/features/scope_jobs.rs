@@ -16,10 +16,10 @@ fn jobs_that_outlive_the_scope_are_empty() {
     let tasks = ledger.clone();
     let mut jobs = promptly(&pool, move |pool| {
         pool.scope(|s| {
-            s.task().name("named").execute(tasks.task()).unwrap();
-            s.execute(tasks.task()).unwrap();
+            drop(s.task().name("named").submit(tasks.task()).unwrap());
+            drop(s.submit(tasks.task()).unwrap());
             mem::forget(s.submit(tasks.task()));
-            let refused = s.submit(tasks.task()).unwrap_err().into_job();
+            let refused = s.execute(tasks.task()).unwrap_err().into_job();
             let mut jobs = pool.shutdown_now();
             jobs.push(refused);
             jobs
@@ -33,6 +33,28 @@ fn jobs_that_outlive_the_scope_are_empty() {
     jobs.into_iter().for_each(Job::run);
     settle(&other);
     assert_eq!(ledger.runs_and_drops(), (0, 4));
+    gate.open();
+}
+
+#[test]
+fn what_a_stop_takes_runs_interrupted_on_the_scopes_thread() {
+    let ((pool, gate), log) = (stalled(), Log::new());
+    let record = log.recorder();
+    let task = || record((here(), threadwell::interrupted()));
+    pool.scope(|s| {
+        (0..99).for_each(|_| s.execute(task).unwrap());
+        s.task().name("named").execute(task).unwrap();
+        assert!(pool.shutdown_now().is_empty() && log.entries().is_empty());
+    });
+    assert_eq!(log.entries(), [(here(), true); 100]);
+    gate.open();
+}
+
+#[test]
+fn scope_runs_what_a_handler_accepted_and_dropped() {
+    let ((pool, gate), ledger) = (full_with(|_| Ok(())), Ledger::default());
+    pool.scope(|s| s.execute(ledger.task())).unwrap();
+    assert_eq!(ledger.runs_and_drops(), (1, 1));
     gate.open();
 }
 

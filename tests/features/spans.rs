@@ -58,3 +58,40 @@ fn span_stays_open_with_a_returned_job_and_closes_after_it() {
     assert_eq!((task.join().unwrap(), is_open()), (Some("request"), false));
     gate.open();
 }
+
+/// Logs the name of each span that closes.
+struct Closes(Log<&'static str>);
+
+impl tracing_subscriber::Layer<Registry> for Closes {
+    fn on_close(&self, id: tracing::Id, context: tracing_subscriber::layer::Context<'_, Registry>) {
+        self.0.push(context.metadata(&id).unwrap().name());
+    }
+}
+
+#[test]
+fn thread_local_subscriber_goes_with_its_span_whether_the_task_runs_or_not() {
+    subscribe();
+    let ((pool, gate), closed) = (stalled(), Log::new());
+    let subscriber = Registry::default().with(Closes(closed.clone()));
+    let [runs, cancelled] = tracing::subscriber::with_default(subscriber, || {
+        let submit = |()| info_span!("inner").in_scope(|| pool.submit(current).unwrap());
+        [(); 2].map(|()| info_span!("outer").in_scope(|| submit(())))
+    });
+    assert!(cancelled.cancel());
+    assert_eq!(closed.entries(), ["inner", "outer"]);
+    gate.open();
+    assert_eq!(outcome(runs).unwrap(), Some("inner"));
+    assert_eq!(closed.entries()[2..], ["inner", "outer"]);
+}
+
+#[test]
+fn inline_task_sees_only_its_own_span() {
+    subscribe();
+    let seen = on_worker(&threadwell::ThreadPool::new(1), |pool| {
+        let bare = pool.submit(current).unwrap();
+        let own = info_span!("child").in_scope(|| pool.submit(current).unwrap());
+        let (_outer, _inner) = (info_span!("outer").entered(), info_span!("inner").entered());
+        [bare.join().unwrap(), own.join().unwrap(), current()]
+    });
+    assert_eq!(seen, [None, Some("child"), Some("inner")]);
+}

@@ -111,14 +111,14 @@ fn callback_may_call_the_pool_and_its_panic_harms_nobody() {
     for _ in 0..2 {
         let (own, count, pause) = (pool.handle(), calls.task(), gate.task());
         let callback = move || {
-            own.shutdown_now();
+            drop(own.shutdown_now());
             count();
             fail();
         };
         pool.execute(|| on_interrupt(callback, pause)).unwrap();
     }
     gate.await_arrivals(2);
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     gate.open();
     terminate(&pool);
     assert_eq!((calls.get(), pool.stats().panicked), (2, 0));

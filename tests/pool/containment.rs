@@ -248,3 +248,19 @@ fn task_may_shut_its_own_pool_down() {
         assert_eq!(pool.await_termination(PATIENCE), Ok(()));
     }
 }
+
+#[test]
+fn replaced_workers_do_not_pile_up_in_a_slow_stop_hook() {
+    let (starts, stops, most) = (Counter::default(), Counter::default(), Log::new());
+    let (started, stopped, record) = (starts.clone(), stops.clone(), most.recorder());
+    let stop = stops.task();
+    let pool = sized(1, 1)
+        .on_thread_start(move || record(started.bump() + 1 - stopped.get()))
+        .on_thread_stop(move || (std::thread::sleep(MOMENT), stop()).1);
+    let pool = pool.build().unwrap();
+    (0..20).for_each(|_| pool.execute(fail).unwrap());
+    settle(&pool);
+    drop(pool);
+    assert_eq!(most.entries().into_iter().max(), Some(2));
+    assert_eq!(starts.get(), stops.get());
+}

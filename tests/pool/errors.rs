@@ -75,7 +75,7 @@ fn wait_errors_and_interrupts_name_their_cause() {
     assert_says(WaitError::TimedOut, "timed out");
     assert_says(WaitError::OwnWorker, "own");
     let slept = on_worker(&ThreadPool::new(1), |pool| {
-        pool.shutdown_now();
+        drop(pool.shutdown_now());
         threadwell::sleep(PATIENCE)
     });
     assert_says(slept.unwrap_err(), "interrupted");

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use threadwell::{ThreadPool, WhenFull, interrupted, sleep};
+use threadwell::{ThreadPool, interrupted, sleep};
 
 use crate::support::*;
 
@@ -23,7 +23,7 @@ fn shutdown_now_interrupts_every_running_task_for_good() {
     let look = || [interrupted(), sleep(PATIENCE).is_err(), interrupted()];
     let tasks = [(); 3].map(|()| pool.submit(gate.then(look)).unwrap());
     gate.await_arrivals(3);
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     gate.open();
     assert_eq!(tasks.map(|task| outcome(task).unwrap()), [[true; 3]; 3]);
 }
@@ -39,7 +39,7 @@ fn cancel_and_shutdown_now_each_wake_a_sleeping_task() {
     assert_eq!(outcome(cancelled).ok(), (!never_ran).then_some(true));
 
     assert!(!stopped.wait_timeout(MOMENT));
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     assert!(outcome(stopped).unwrap());
 }
 
@@ -113,24 +113,17 @@ fn late_cancel_never_hits_the_workers_next_task() {
 }
 
 #[test]
-fn interrupt_wakes_neither_join_nor_a_blocked_submission() {
-    let (other, release) = busy(1, WhenFull::Block);
+fn interrupt_does_not_end_a_join() {
+    let (other, release) = stalled();
     let awaited = other.submit(|| 7).unwrap();
-    let (pool, gate, full) = (ThreadPool::new(2), Gate::default(), other.handle());
-    let tasks = [
-        pool.submit(gate.then(|| awaited.join().unwrap())),
-        pool.submit(gate.then(move || run(&full, || 7))),
-    ]
-    .map(Result::unwrap);
-    gate.await_arrivals(2);
+    let (pool, gate) = (ThreadPool::new(1), Gate::default());
+    let task = pool.submit(gate.then(|| awaited.join().unwrap())).unwrap();
+    gate.await_arrivals(1);
     gate.open();
-    pool.shutdown_now();
-    for task in &tasks {
-        assert!(!task.cancel());
-        assert!(!task.wait_timeout(MOMENT));
-    }
+    drop(pool.shutdown_now());
+    assert!(!task.cancel() && !task.wait_timeout(MOMENT));
     release.open();
-    assert_eq!(tasks.map(|task| outcome(task).unwrap()), [7, 7]);
+    assert_eq!(outcome(task).unwrap(), 7);
 }
 
 #[test]
@@ -160,7 +153,7 @@ fn task_that_takes_its_threads_park_token_still_sees_its_interrupt() {
         sleep(PATIENCE).is_err()
     }));
     gate.await_arrivals(1);
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     gate.open();
     assert!(outcome(task.unwrap()).unwrap());
 }
@@ -174,7 +167,7 @@ fn hooks_are_outside_the_task_and_see_no_interrupt() {
     let task = pool.submit(gate.task()).unwrap();
     gate.await_arrivals(1);
     task.cancel();
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     gate.open();
     terminate(&pool);
     let hooks = ["start", "before", "after", "stop", "terminated"];

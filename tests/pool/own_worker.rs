@@ -76,18 +76,21 @@ fn worker_of_another_pool_is_an_ordinary_waiter() {
 }
 
 #[test]
-fn join_does_not_run_a_task_that_shutdown_now_returned() {
+fn join_on_a_stopped_worker_gives_cancelled_and_leaves_the_job_to_its_holder() {
     let pool = ThreadPool::new(1);
     let (own, (sender, jobs)) = (pool.handle(), std::sync::mpsc::channel());
+    let ledger = Ledger::default();
+    let subtask = ledger.task();
     let outer = pool.submit(move || {
-        let subtask = own.submit(here).unwrap();
+        let subtask = own.submit(subtask).unwrap();
         sender.send(own.shutdown_now()).unwrap();
-        subtask.join().unwrap()
+        subtask.join()
     });
     let (outer, mut jobs) = (outer.unwrap(), jobs.recv_timeout(PATIENCE).unwrap());
-    assert!(!outer.wait_timeout(MOMENT));
+    assert!(outcome(outer).unwrap().unwrap_err().is_cancelled());
+    assert_eq!(ledger.runs_and_drops(), (0, 0));
     jobs.pop().unwrap().run();
-    assert_eq!(outcome(outer).unwrap(), here());
+    assert_eq!(ledger.runs_and_drops(), (1, 1));
 }
 
 #[test]

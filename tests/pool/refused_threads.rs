@@ -313,3 +313,43 @@ fn pool_catches_up_with_its_backlog_once_threads_can_be_had_again() {
     gate.await_arrivals(4);
     gate.open();
 }
+
+#[test]
+fn blocked_submitter_keeps_its_wake_up_though_a_spawn_error_sleeps_as_it_is_dropped() {
+    struct Sleeps(Box<dyn Fn() + Send + Sync>);
+    impl std::fmt::Debug for Sleeps {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("no thread")
+        }
+    }
+    impl std::fmt::Display for Sleeps {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "{self:?}")
+        }
+    }
+    impl std::error::Error for Sleeps {}
+    impl Drop for Sleeps {
+        fn drop(&mut self) {
+            self.0();
+            threadwell::sleep(MOMENT).unwrap();
+        }
+    }
+
+    let (spawns, gate, late) = (Counter::default(), Gate::default(), Late::default());
+    let held = gate.clone();
+    // The third spawn is the first from within the wait for room, which the submitter has joined
+    // by the time that its error is dropped.
+    let frees_the_worker = late.hook(move |pool| (held.open(), settle(pool)).1);
+    let builder = sized(1, 2).queue_capacity(0).when_full(WhenFull::Block);
+    let pool = late.build(builder.spawn_with(move |thread, main| match spawns.bump() {
+        0 => thread.spawn(main),
+        2 => Err(std::io::Error::other(Sleeps(Box::new(
+            frees_the_worker.clone(),
+        )))),
+        _ => Err(std::io::Error::other("no thread")),
+    }));
+    pool.execute(gate.task()).unwrap();
+    background(&pool, |pool| pool.execute(|| {}))
+        .finish()
+        .unwrap();
+}

@@ -117,7 +117,7 @@ fn terminated_hook_runs_once_after_the_last_task_and_before_any_waiter_returns()
     assert_eq!(pool.await_termination(MOMENT), Err(WaitError::TimedOut));
     hook.open();
     assert_eq!(waiters.map(Background::finish), [Ok(()); 3]);
-    pool.shutdown_now();
+    drop(pool.shutdown_now());
     drop(pool);
     assert_eq!(log.entries(), ["task", "terminated"]);
 }

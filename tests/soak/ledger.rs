@@ -10,6 +10,8 @@ pub const CAPACITY: u32 = 1 << 22;
 
 // Relaxed, so that the ledger adds no ordering that could hide a race in the pool.
 static ENTRIES: [AtomicU16; CAPACITY as usize] = [const { AtomicU16::new(0) }; CAPACITY as usize];
+/// For a task of a scope, group or map that a task opened: that task, plus one.
+static PARENTS: [AtomicU32; CAPACITY as usize] = [const { AtomicU32::new(0) }; CAPACITY as usize];
 static OPENED: AtomicU32 = AtomicU32::new(0);
 
 pub type Id = u32;
@@ -33,6 +35,8 @@ pub enum Mark {
     Answered = 1 << 8,
     /// The owner was told that it has not run and never will.
     WrittenOff = 1 << 9,
+    /// It ran during a stop, perhaps as its scope's own code, which the pool does not count.
+    MaybeReclaimed = 1 << 10,
 }
 
 use Mark::*;
@@ -75,6 +79,16 @@ pub fn has(id: Id, mark: Mark) -> bool {
     ENTRIES[id as usize].load(Relaxed) & mark as u16 != 0
 }
 
+pub fn adopt(ids: Range<Id>, parent: Id) {
+    ids.for_each(|id| PARENTS[id as usize].store(parent + 1, Relaxed));
+}
+
+/// Whether the task was cancelled, or the one whose interrupt passes down to it.
+pub fn may_be_interrupted(id: Id) -> bool {
+    let parent = PARENTS[id as usize].load(Relaxed).checked_sub(1);
+    has(id, Unwanted) || parent.is_some_and(may_be_interrupted)
+}
+
 pub fn has_fate(id: Id) -> bool {
     ENTRIES[id as usize].load(Relaxed) & FATES != 0
 }
@@ -92,6 +106,8 @@ pub struct Totals {
     pub otherwise_dropped: u64,
     pub panicked_on_pool: u64,
     pub returned: u64,
+    /// Among `ran_on_pool`.
+    pub maybe_reclaimed: u64,
 }
 
 impl Totals {
@@ -110,6 +126,7 @@ impl AddAssign for Totals {
         self.otherwise_dropped += more.otherwise_dropped;
         self.panicked_on_pool += more.panicked_on_pool;
         self.returned += more.returned;
+        self.maybe_reclaimed += more.maybe_reclaimed;
     }
 }
 
@@ -120,6 +137,7 @@ pub fn close() -> Totals {
     for (id, slot) in ENTRIES[..opened].iter().enumerate() {
         let entry = slot.load(Relaxed);
         slot.store(0, Relaxed);
+        PARENTS[id].store(0, Relaxed);
         let is = |mark: Mark| entry & mark as u16 != 0;
         let check = |holds: bool, fault: &str| assert!(holds, "{fault}: task {id}, {entry:#b}");
 
@@ -130,6 +148,7 @@ pub fn close() -> Totals {
         check(ran || !is(Answered), "G7: a result without a run");
 
         totals.panicked_on_pool += u64::from(is(Panicked) && is(RanOnPool));
+        totals.maybe_reclaimed += u64::from(is(MaybeReclaimed) && is(RanOnPool));
         totals.returned += u64::from(is(Returned));
         *match () {
             () if is(NeverMade) => continue,

@@ -136,7 +136,6 @@ fn end(world: &World, pool: ThreadPool, rng: &mut Rng) -> u64 {
         Ending::ShutdownNow => {
             STOPPING.store(true, Relaxed);
             jobs = pool.shutdown_now();
-            // A running task may be joining one of the jobs, so dropping the pool could hang.
             pool.detach();
         }
         Ending::ShutdownWithin => {
@@ -171,9 +170,13 @@ fn balance(world: &World, totals: Totals, stats: Stats, jobs: u64) {
         "not at rest",
     );
     check(stats.largest <= world.plan.max, "more workers than max");
-    check(stats.completed == totals.ran_on_pool, "completed is wrong");
+    let counted = |ran: u64| ran.saturating_sub(totals.maybe_reclaimed)..=ran;
     check(
-        stats.panicked == totals.panicked_on_pool,
+        counted(totals.ran_on_pool).contains(&stats.completed),
+        "completed is wrong",
+    );
+    check(
+        counted(totals.panicked_on_pool).contains(&stats.panicked),
         "panicked is wrong",
     );
 

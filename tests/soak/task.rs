@@ -80,10 +80,10 @@ impl Task {
                 let (sender, receiver) = mpsc::channel();
                 threadwell::on_interrupt(|| sender.send(()).unwrap(), || receiver.recv().unwrap());
             }
-            Body::UsePool(world) => Client::new(&world, id.into()).take_turn(),
+            Body::UsePool(world) => Client::in_task(&world, id).take_turn(),
         }
         if threadwell::interrupted() {
-            let has_cause = ledger::has(id, Mark::Unwanted) || lifecycle::is_stopping();
+            let has_cause = ledger::may_be_interrupted(id) || lifecycle::is_stopping();
             assert!(has_cause, "G6: task {id} was interrupted without cause");
         }
         id

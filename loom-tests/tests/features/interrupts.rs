@@ -19,7 +19,7 @@ fn cancel_or_stop<T>(pool: &PoolHandle, task: &JoinHandle<T>, cancels: bool) {
     if cancels {
         task.cancel();
     } else {
-        pool.shutdown_now();
+        drop(pool.shutdown_now());
     }
 }
 

@@ -103,7 +103,7 @@ fn against_kept_jobs(wait: fn(&PoolHandle, &Probe)) {
 
 #[test]
 fn scope_takes_its_task_back_from_shutdown_now() {
-    against_kept_jobs(|pool, task| _ = pool.scope(|s| s.execute(task.task())));
+    against_kept_jobs(|pool, task| pool.scope(|s| drop(s.submit(task.task()))));
 }
 
 #[test]

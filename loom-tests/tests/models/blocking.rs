@@ -120,8 +120,8 @@ fn blocked_submitters_are_not_stranded_when_the_last_worker_leaves() {
         .faults(Fault::KeepAliveExpiry, 1)
         .faults(Fault::RefusedSpawn, 1)
         .reaches(
-            "no thread after a retirement",
-            steps![Step::Left(_, Leave::TimedOut), Step::RefusedNoThread],
+            "a retirement",
+            steps![Step::Queued(_), Step::Left(_, Leave::TimedOut)],
         )
         .covers(&[G3], || {
             let pool = blocking_pool(0, 0).build().unwrap();

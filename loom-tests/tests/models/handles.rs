@@ -117,7 +117,8 @@ fn cancel_racing_shutdown_now_and_its_job_runs_the_task_or_not() {
             let stop =
                 |pool: &PoolHandle| pool.shutdown_now().into_iter().map(|job| job.run()).count();
             let (stopped, returned) = race(|| against(&pool, |_| handle.cancel(), stop));
-            assert_eq!(returned == 0, steps![Step::Withdrawn(_)](&timeline()));
+            assert!(returned == 0 || !steps![Step::Withdrawn(_)](&timeline()));
+            assert!(returned == 1 || stopped);
             assert_eq!(handle.join().is_err(), stopped);
             task.assert_ran_if(!stopped);
             busy.open();

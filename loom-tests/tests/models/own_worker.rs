@@ -34,7 +34,8 @@ fn inline_join_racing_another_worker_runs_the_subtask_once() {
             steps![Step::Queued(_), Step::Took(WorkerId(0), _)],
         )
         .covers(&[G1, G10], || {
-            let pool = warm(sized(2, 2), 2);
+            let pool = ThreadPool::new(2);
+            let other = occupy(&pool);
             let (gate, subtask) = (Gate::default(), Probe::new("subtask"));
             let (wait, parent) = (gate.task(), parent_of(&pool, &subtask));
             let parent = move || {
@@ -42,7 +43,7 @@ fn inline_join_racing_another_worker_runs_the_subtask_once() {
                 parent();
             };
             let parent = pool.submit(parent).unwrap();
-            race(|| gate.open());
+            race(|| (gate.open(), other.open()));
             subtask.assert_ran();
             assert!(parent.is_finished());
         });

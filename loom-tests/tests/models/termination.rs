@@ -165,7 +165,7 @@ fn replacement_racing_shutdown_now_terminates() {
             let doomed = occupy_then_blow_up(&pool);
             race(|| {
                 doomed.open();
-                pool.shutdown_now();
+                drop(pool.shutdown_now());
             });
             assert_terminated();
         });

@@ -124,6 +124,7 @@ impl User {
             Err(RejectReason::Full) => Answer::Full,
             Err(RejectReason::NoThread) => Answer::NoThread,
             Err(RejectReason::ShutDown) => Answer::ShutDown,
+            Err(reason) => unreachable!("no caller here is a task that waits: {reason:?}"),
         };
         let answered = Step::Answered { task, answer };
         note(Mark::Sees(Some(self.thread), answered));

@@ -44,6 +44,11 @@ unsafe impl Platform for Manual {
         world::wait_for(|| world::has_exited(thread).then_some(()));
     }
 
+    /// A further thread would show in the counts.
+    fn inline_stack(_: &Self::Spawner) -> usize {
+        1 << 20
+    }
+
     fn cpus() -> usize {
         2
     }

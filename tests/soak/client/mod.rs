@@ -24,12 +24,25 @@ pub struct Client<'a> {
     world: &'a Arc<World>,
     rng: Rng,
     load: Load,
+    task: Option<Id>,
 }
 
 impl<'a> Client<'a> {
     pub fn new(world: &'a Arc<World>, seed: u64) -> Self {
         let (rng, load) = (Rng::with_seed(world.plan.seed ^ seed), Load::Mixed);
-        Self { world, rng, load }
+        Self {
+            world,
+            rng,
+            load,
+            task: None,
+        }
+    }
+
+    pub fn in_task(world: &'a Arc<World>, task: Id) -> Self {
+        Self {
+            task: Some(task),
+            ..Self::new(world, task.into())
+        }
     }
 
     /// Submits one batch in one way.

@@ -2,7 +2,8 @@
 
 use threadwell::{JoinError, TaskError};
 
-use crate::ledger::{self, Id, Mark};
+use crate::ledger::{self, Id, Mark, ROLE, Role};
+use crate::lifecycle;
 
 pub fn cancel(id: Id, cancel: impl FnOnce() -> bool) {
     ledger::mark(id, Mark::Unwanted);
@@ -15,6 +16,8 @@ pub fn cancel(id: Id, cancel: impl FnOnce() -> bool) {
 pub fn joined(id: Id, result: Result<Id, JoinError>) {
     match answer(result) {
         Some(answered) => assert_eq!(answered, id, "a result went to the wrong owner"),
+        // G5: the task may be a job, which its holder can still run.
+        None if lifecycle::is_stopping() && ROLE.get() == Role::Worker => {}
         None => ledger::mark(id, Mark::WrittenOff),
     }
 }
@@ -24,6 +27,7 @@ pub fn note(result: Result<Id, TaskError>, timed: bool) {
     match result {
         Ok(value) => _ = answer(Ok(value)),
         Err(TaskError::Join(error)) => _ = answer(Err(error)),
+        Err(TaskError::Interrupted) => assert!(threadwell::interrupted()),
         Err(error) => assert!(timed && matches!(error, TaskError::TimedOut), "{error}"),
     }
 }

@@ -23,29 +23,40 @@ enum GroupEnd {
     Abandon,
 }
 
-/// After `shutdown_now`, a group or a map cancels its tasks that have not started. One that was a
-/// new worker's first task is then dropped without having come back as a job.
+/// After `shutdown_now` or an interrupt, a group or a map cancels its tasks that have not started.
 struct Owner(Range<Id>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        if lifecycle::is_stopping() {
+        if lifecycle::is_stopping() || threadwell::interrupted() {
             ledger::mark_all(self.0.clone(), Mark::Unwanted);
         }
     }
 }
 
 impl Client<'_> {
+    fn adopt(&self, ids: &Range<Id>) {
+        self.task
+            .inspect(|&parent| ledger::adopt(ids.clone(), parent));
+    }
+
     pub(super) fn scope(&mut self) {
         let (world, batch) = (self.world, self.batch());
         let ids = batch.ids.clone();
+        self.adopt(&ids);
         let mut borrowed = vec![None; ids.len()];
         survive(|| {
             world.pool.scope(|scope| {
                 for (task, slot) in batch.zip(&mut borrowed) {
                     let (id, builder) = (task.id(), self.with_options(scope.task()));
                     if !self.sometimes(3) {
-                        self.accepted(id, builder.execute(|| *slot = Some(task.run())));
+                        let call = move || {
+                            if lifecycle::is_stopping() && threadwell::interrupted() {
+                                ledger::mark(id, Mark::MaybeReclaimed);
+                            }
+                            *slot = Some(task.run());
+                        };
+                        self.accepted(id, builder.execute(call));
                         continue;
                     }
                     let verdict = builder.submit(|| *slot.insert(task.run()));
@@ -75,6 +86,7 @@ impl Client<'_> {
         if timed || cut {
             ledger::mark_all(batch.ids.clone(), Mark::Unwanted);
         }
+        self.adopt(&batch.ids);
         let _owner = Owner(batch.ids.clone());
         let (first, window) = (batch.ids.start, self.rng.usize(1..=batch.ids.len()));
         let taken = Cell::new(first);
@@ -104,8 +116,9 @@ impl Client<'_> {
                 return;
             }
         }
-        // At a deadline, one more result says that the input was not used up.
-        assert!((taken.get()..=taken.get() + u32::from(timed)).contains(&given));
+        // At a deadline or an interrupt, one more result says that the input was not used up.
+        let cut_off = timed || threadwell::interrupted();
+        assert!((taken.get()..=taken.get() + u32::from(cut_off)).contains(&given));
     }
 
     pub(super) fn group(&mut self) {
@@ -119,6 +132,7 @@ impl Client<'_> {
         if timed || !matches!(way, Iterate | JoinAll) {
             ledger::mark_all(batch.ids.clone(), Mark::Unwanted);
         }
+        self.adopt(&batch.ids);
         let _owner = Owner(batch.ids.clone());
         let mut group = self.world.pool.group();
         if timed {

@@ -1,0 +1,103 @@
+//! The counts behind admission, and each way in which they change.
+
+use super::Settings;
+
+/// They live under the back lock, and lag behind the workers until [`catch_up`](Self::catch_up).
+/// Lagging errs toward less room, so a submitter needs the front lock only to grow or refuse.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    /// Accepted tasks that wait or hold a worker.
+    load: usize,
+    /// Tasks that hold a worker, first tasks included.
+    active: usize,
+    /// Workers whose thread exists (G3). `ctl` counts these and the spawns in flight.
+    started: u32,
+    largest: u32,
+}
+
+/// What the workers have done under the front lock since the counts last caught up.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub(super) taken: usize,
+    pub(super) finished: usize,
+}
+
+impl Counts {
+    pub(super) fn catch_up(&mut self, progress: Progress) {
+        self.active = self.active + progress.taken - progress.finished;
+        self.load -= progress.finished;
+    }
+
+    #[inline]
+    pub(super) fn task_queued(&mut self) {
+        self.load += 1;
+    }
+
+    /// These tasks have left the queue, and not for a worker.
+    pub(super) fn tasks_removed(&mut self, tasks: usize) {
+        self.load -= tasks;
+    }
+
+    pub(super) fn task_taken(&mut self) {
+        self.active += 1;
+    }
+
+    pub(super) fn first_task_accepted(&mut self) {
+        self.task_queued();
+        self.task_taken();
+    }
+
+    pub(super) fn first_task_withdrawn(&mut self) {
+        self.load -= 1;
+        self.active -= 1;
+    }
+
+    pub(super) fn worker_started(&mut self) {
+        self.started += 1;
+        self.largest = self.largest.max(self.started);
+    }
+
+    pub(super) fn worker_left(&mut self) {
+        self.started -= 1;
+    }
+
+    #[inline]
+    pub(super) fn load(&self) -> usize {
+        self.load
+    }
+
+    pub(crate) fn active(&self) -> usize {
+        self.active
+    }
+
+    pub(crate) fn queued(&self) -> usize {
+        self.load - self.active
+    }
+
+    #[inline]
+    pub(crate) fn started(&self) -> u32 {
+        self.started
+    }
+
+    pub(crate) fn largest(&self) -> u32 {
+        self.largest
+    }
+
+    /// Workers that hold no task and may take one. Those above max may not.
+    #[inline]
+    pub(super) fn free_workers(&self, settings: &Settings) -> usize {
+        (self.started.min(settings.max) as usize).saturating_sub(self.active)
+    }
+
+    /// How many tasks may be queued. G2 and G8: capacity counts exactly those that must wait.
+    #[inline]
+    pub(super) fn queue_limit(&self, settings: &Settings) -> usize {
+        let with_workers = |capacity: usize| capacity.saturating_add(self.free_workers(settings));
+        settings.capacity.map_or(usize::MAX, with_workers)
+    }
+
+    #[inline]
+    pub(super) fn free_places(&self, settings: &Settings) -> usize {
+        self.queue_limit(settings).saturating_sub(self.queued())
+    }
+}

@@ -1,0 +1,62 @@
+//! What the core asks of the layer above it, which knows what a task is.
+
+use alloc::sync::Arc;
+
+use super::{Core, Worker};
+use crate::platform::Platform;
+use crate::queue::Ticket;
+
+/// The first four are called under a queue lock, and run no foreign code. None unwinds.
+pub(crate) trait Host<P: Platform>: Send + Sync + Sized + 'static {
+    /// Whoever holds a task decides its fate, which is G1.
+    type Task: Send + 'static;
+
+    /// Whether the pool accepts this task from this thread though it is shut down (G13).
+    fn is_follow_up(core: &Core<P, Self>, task: &Self::Task) -> bool;
+
+    fn is_evictable(task: &Self::Task) -> bool;
+
+    /// From now on, `ticket` finds the task in this pool.
+    fn placed(core: &Arc<Core<P, Self>>, task: &Self::Task, ticket: Ticket);
+
+    /// A worker has taken the task, so it is too late to cancel it.
+    fn commit(task: &mut Self::Task);
+
+    /// Runs the task. It may count it early, with [`Core::finish`].
+    fn run(core: &Core<P, Self>, task: Self::Task, run: TaskRun) -> TaskRun;
+
+    /// Sets a worker's thread up, and calls `work` on it.
+    fn as_worker<R>(core: &Core<P, Self>, worker: &Worker<P>, work: impl FnOnce() -> R) -> R;
+
+    /// The thread is a worker no more, and is about to end.
+    fn thread_stopping(&self);
+
+    fn terminated(&self);
+}
+
+/// A worker's run of one task. With no padding, it stays in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct TaskRun {
+    pub(crate) number: u64,
+    pub(crate) mode: RunMode,
+    pub(crate) outcome: RunOutcome,
+}
+
+/// Whether a task holds a worker, as admission sees it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum RunMode {
+    OwnWorker,
+    Inline,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum RunOutcome {
+    /// It has not run, or it was cancelled on its way into the pool and never will.
+    NotRun,
+    Returned,
+    Panicked,
+    /// [`Core::finish`] has counted it.
+    Counted,
+}

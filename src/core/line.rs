@@ -1,0 +1,146 @@
+//! The line of submitters that wait for room (G8).
+//!
+//! Waking a submitter promises it a place, which nobody behind it may take. A future may never be
+//! polled again, so its promise lasts only while no worker is free.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use core::{cmp::Reverse, iter, task::Waker};
+
+use super::queue_lock::QueueGuard;
+use super::{Core, Host};
+use crate::platform::{Platform, contain};
+use crate::queue::Priority;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum WaiterKind {
+    Thread,
+    Future,
+}
+
+/// Priority, then arrival. Lesser turns come first.
+type Turn = (Reverse<Priority>, u64, WaiterKind);
+
+#[derive(Default)]
+pub(super) struct Line {
+    asleep: BTreeMap<Turn, Waker>,
+    promised: BTreeSet<Turn>,
+    arrivals: u64,
+}
+
+impl Line {
+    /// Promises a place to the first submitter that has none, and gives its waker.
+    #[inline]
+    pub(super) fn promise(&mut self) -> Option<Waker> {
+        if self.asleep.is_empty() {
+            return None;
+        }
+        let (turn, waker) = self.asleep.pop_first()?;
+        self.promised.insert(turn);
+        Some(waker)
+    }
+
+    pub(super) fn expects_thread(&self) -> bool {
+        self.promised
+            .iter()
+            .any(|turn| turn.2 == WaiterKind::Thread)
+    }
+
+    fn remove(&mut self, turn: Turn) -> Option<Waker> {
+        self.promised.remove(&turn);
+        self.asleep.remove(&turn)
+    }
+}
+
+impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
+    /// Promises each free place to a submitter.
+    pub(super) fn offer_room(&mut self) {
+        let (back, line) = (&*self.back, &mut self.front.line);
+        let worker_is_free = back.counts.free_workers(&back.settings) > back.counts.queued();
+        let keeps_promise = |turn: &Turn| turn.2 == WaiterKind::Thread || !worker_is_free;
+        if worker_is_free {
+            line.promised.retain(keeps_promise);
+        }
+        while line.promised.len() < back.counts.free_places(&back.settings)
+            && let Some((turn, waker)) = line.asleep.pop_first()
+        {
+            line.promised.extend(Some(turn).filter(keeps_promise));
+            self.wakeups.wakers.push(waker);
+        }
+    }
+
+    /// Has every submitter in the line take its verdict again.
+    pub(super) fn notify_line(&mut self) {
+        let wakers = iter::from_fn(|| self.front.line.promise());
+        self.wakeups.wakers.extend(wakers);
+    }
+
+    /// How many places are promised to submitters ahead of this one, which now gives up its own.
+    /// One without a turn is behind them all.
+    pub(super) fn promises_ahead<H>(&mut self, waiter: Option<&mut RoomWaiter<'_, P, H>>) -> usize
+    where
+        H: Host<P>,
+    {
+        self.offer_room();
+        let line = &mut self.front.line;
+        let Some((turn, waiter)) = waiter.and_then(|waiter| Some((waiter.turn?, waiter))) else {
+            return line.promised.len();
+        };
+        waiter.stale = waiter.stale.take().or(line.remove(turn));
+        let places = self.back.counts.free_places(&self.back.settings);
+        line.promised.range(..turn).take(places).count()
+    }
+}
+
+/// A submitter that waits for room. It keeps its turn until it is dropped, and then passes its
+/// promise on, so it must be dropped as soon as the wait is over.
+pub(crate) struct RoomWaiter<'a, P: Platform, H: Host<P>> {
+    core: &'a Core<P, H>,
+    kind: WaiterKind,
+    turn: Option<Turn>,
+    // Cloning and dropping a waker are foreign code, so neither happens under the locks (G9).
+    waker: Option<Waker>,
+    stale: Option<Waker>,
+}
+
+impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
+    pub(crate) fn new(core: &'a Core<P, H>, kind: WaiterKind) -> Self {
+        let (turn, waker, stale) = (None, None, None);
+        Self {
+            core,
+            kind,
+            turn,
+            waker,
+            stale,
+        }
+    }
+
+    /// Comes before each attempt to submit.
+    pub(crate) fn set_waker(&mut self, waker: &Waker) {
+        (self.waker, self.stale) = (Some(waker.clone()), None);
+    }
+
+    pub(super) fn join_line(&mut self, queue: &mut QueueGuard<'_, P, H::Task>, priority: Priority) {
+        let line = &mut queue.front.line;
+        let turn = *self.turn.get_or_insert_with(|| {
+            queue.back.in_line += 1;
+            line.arrivals += 1;
+            (Reverse(priority), line.arrivals, self.kind)
+        });
+        line.asleep
+            .extend(self.waker.take().map(|waker| (turn, waker)));
+    }
+}
+
+impl<P: Platform, H: Host<P>> Drop for RoomWaiter<'_, P, H> {
+    fn drop(&mut self) {
+        let Some(turn) = self.turn else { return };
+        let mut queue = self.core.lock_queue();
+        let waker = queue.front.line.remove(turn);
+        queue.back.in_line -= 1;
+        queue.offer_room();
+        drop(queue);
+        for waker in [waker, self.waker.take(), self.stale.take()] {
+            contain::<P>(|| drop(waker));
+        }
+    }
+}

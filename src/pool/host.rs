@@ -1,0 +1,147 @@
+//! Ties the core to tasks and hooks, neither of which it knows.
+
+use alloc::sync::Arc;
+use core::task::Waker;
+
+use super::hooks::Hooks;
+use crate::core::{Core, Event, Host, RunOutcome, TaskRun, Worker};
+use crate::platform::{Panic, Platform, Word, contain};
+use crate::queue::Ticket;
+use crate::sync::WaiterKey;
+use crate::task::{Bare, Context, Runnable, StopSignal, Task};
+
+pub(crate) type PoolCore<P> = Core<P, TaskHost<P>>;
+
+/// Which tasks a pool's workers may still submit once it is shut down (G13).
+#[derive(Clone, Copy)]
+pub(super) enum FollowUps {
+    All,
+    /// Those of scopes, groups and maps.
+    Structured,
+}
+
+pub(crate) struct TaskHost<P: Platform> {
+    pub(super) hooks: Hooks<P>,
+    follow_ups: P::Word,
+}
+
+impl<P: Platform> TaskHost<P> {
+    pub(super) fn new(hooks: Hooks<P>) -> Self {
+        let follow_ups = Word::new(FollowUps::All as u32);
+        Self { hooks, follow_ups }
+    }
+
+    pub(super) fn limit_follow_ups(&self) {
+        self.follow_ups.store(FollowUps::Structured as u32);
+    }
+}
+
+impl<P: Platform> Host<P> for TaskHost<P> {
+    type Task = Task<P>;
+
+    fn is_follow_up(core: &PoolCore<P>, task: &Task<P>) -> bool {
+        let allowed = || task.is_in_set() || core.host.follow_ups.load() == FollowUps::All as u32;
+        core.is_worker_here() && allowed()
+    }
+
+    fn is_evictable(task: &Task<P>) -> bool {
+        !task.must_run()
+    }
+
+    #[inline(always)]
+    fn placed(core: &Arc<PoolCore<P>>, task: &Task<P>, ticket: Ticket) {
+        // Nobody looks for a task that nobody observes.
+        if let Task::Cell(task) = task
+            && task.header.is_observed()
+        {
+            task.header.place(core.clone(), ticket);
+        }
+    }
+
+    #[inline(always)]
+    fn commit(task: &mut Task<P>) {
+        if let Task::Cell(task) = task {
+            task.start();
+        }
+    }
+
+    #[inline(always)]
+    fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun) -> TaskRun {
+        match task {
+            Task::Bare(task) => run_bare(core, task, run),
+            Task::Cell(task) => run_cell(core, task, run),
+        }
+    }
+
+    fn as_worker<R>(core: &PoolCore<P>, worker: &Worker<P>, work: impl FnOnce() -> R) -> R {
+        Context::<P>::new(Some(&WorkerStop(core, worker))).enter(|| {
+            core.host.hooks.thread_started();
+            work()
+        })
+    }
+
+    fn thread_stopping(&self) {
+        self.hooks.thread_stopping();
+    }
+
+    fn terminated(&self) {
+        self.hooks.terminated();
+    }
+}
+
+#[inline(always)]
+fn run_bare<P: Platform>(core: &PoolCore<P>, task: Bare<P>, mut run: TaskRun) -> TaskRun {
+    let mut scope = None;
+    let body = || P::catch_panic(|| task.run(&mut scope)).err();
+    let body = || Context::<P>::with(|context| context.in_body().enter(body));
+    let panic = core
+        .host
+        .hooks
+        .around_task(|| core.id.task(run.number), None, body);
+    run.outcome = outcome(&panic);
+    if let Some(scope) = scope {
+        run = core.finish(run);
+        panic.into_iter().for_each(|panic| scope.report(panic));
+        scope.count(-1);
+    } else if let Some(panic) = panic {
+        contain::<P>(|| drop(panic));
+    }
+    run
+}
+
+#[inline(never)]
+fn run_cell<P: Platform>(core: &PoolCore<P>, task: Runnable<P>, mut run: TaskRun) -> TaskRun {
+    let unobserved = Context::with(|context| {
+        task.run(context.in_body(), |task, body| {
+            let id = || task.header.id().unwrap_or(core.id.task(run.number));
+            let panic = core.host.hooks.around_task(id, task.label(), body);
+            run.outcome = outcome(&panic);
+            if task.header.is_observed() {
+                run = core.finish(run);
+            }
+            panic
+        })
+    });
+    contain::<P>(|| drop(unobserved));
+    run
+}
+
+#[inline(always)]
+fn outcome(panic: &Option<Panic>) -> RunOutcome {
+    match panic {
+        Some(_) => RunOutcome::Panicked,
+        None => RunOutcome::Returned,
+    }
+}
+
+struct WorkerStop<'a, P: Platform>(&'a PoolCore<P>, &'a Worker<P>);
+
+impl<P: Platform> StopSignal for WorkerStop<'_, P> {
+    fn is_set(&self) -> bool {
+        self.1.is_interrupted()
+    }
+
+    fn subscribe(&self, key: &mut Option<WaiterKey>, waker: Option<&Waker>) {
+        self.0.subscribe(Event::Stop, key, waker);
+    }
+}

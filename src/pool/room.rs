@@ -1,0 +1,120 @@
+//! Waiting for room.
+
+use core::task::{Poll, Waker};
+use core::time::Duration;
+
+use super::host::TaskHost;
+use super::{PoolHandle, RejectReason, Rejected};
+use crate::core::{Cause, NoRoom, Refusal, RoomWaiter, WaiterKind};
+use crate::platform::{Platform, TaskId, Wait};
+use crate::queue::Priority;
+use crate::sync::{Deadline, block_on};
+use crate::task::{Listener, Task, interrupted};
+
+pub(crate) type Admission<P> = Result<TaskId, Refusal<Task<P>>>;
+
+/// A task that has a turn in the line for room, until this is dropped.
+pub(crate) struct PendingTask<'a, P: Platform> {
+    pool: &'a PoolHandle<P>,
+    waiter: RoomWaiter<'a, P, TaskHost<P>>,
+    task: Option<Task<P>>,
+    pub(super) priority: Priority,
+}
+
+impl<'a, P: Platform> PendingTask<'a, P> {
+    pub(crate) fn new(
+        pool: &'a PoolHandle<P>,
+        task: Task<P>,
+        priority: Priority,
+        kind: WaiterKind,
+    ) -> Self {
+        let (waiter, task) = (RoomWaiter::new(pool.core(), kind), Some(task));
+        Self {
+            pool,
+            waiter,
+            task,
+            priority,
+        }
+    }
+
+    /// Submits the task, or keeps it and has `waker` woken when there may be room.
+    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Admission<P>> {
+        self.waiter.set_waker(waker);
+        let task = self.task.take().expect("the task still waits");
+        match self
+            .pool
+            .offer(task, self.priority, NoRoom::Wait(&mut self.waiter))
+        {
+            Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }) => self.task = Some(task),
+            admission => return Poll::Ready(admission),
+        }
+        Poll::Pending
+    }
+
+    pub(crate) fn into_task(self) -> Task<P> {
+        self.task.expect("the task still waits")
+    }
+
+    /// Leaves the line, with what the last poll came to.
+    pub(crate) fn or_full(self, polled: Poll<Admission<P>>) -> Admission<P> {
+        match polled {
+            Poll::Ready(admission) => admission,
+            Poll::Pending => Err(Refusal {
+                cause: Cause::Full,
+                task: self.into_task(),
+            }),
+        }
+    }
+}
+
+impl<P: Platform> PoolHandle<P> {
+    /// Gives `Full` at the deadline, or once the calling task is interrupted (G6).
+    pub(crate) fn wait_for_room(
+        &self,
+        task: Task<P>,
+        priority: Priority,
+        deadline: Deadline,
+    ) -> Admission<P> {
+        let mut pending = PendingTask::new(self, task, priority, WaiterKind::Thread);
+        let mut polled = Poll::Pending;
+        Listener::<P>::with(|listener| {
+            block_on::<P, _>(Wait::Room, deadline, |waker| {
+                polled = pending.poll(waker);
+                (polled.is_ready() || listener.poll(waker)).then_some(())
+            })
+        });
+        pending.or_full(polled)
+    }
+
+    /// For a task that has just found the pool full.
+    pub(crate) fn block(
+        &self,
+        task: Task<P>,
+        priority: Priority,
+        timeout: Duration,
+    ) -> Result<TaskId, Rejected> {
+        if timeout.is_zero() {
+            return Err(self.reject_as(RejectReason::Full, task, priority));
+        } else if self.core().is_worker_here() {
+            return self.nest_inline(task, priority);
+        }
+        let admission = self.wait_for_room(task, priority, Deadline::after::<P>(timeout));
+        admission.map_err(|refusal| self.reject_after_wait(refusal, priority))
+    }
+
+    pub(crate) fn reject_after_wait(
+        &self,
+        refusal: Refusal<Task<P>>,
+        priority: Priority,
+    ) -> Rejected {
+        match refusal.cause {
+            Cause::Full if interrupted::<P>() => {
+                self.reject_as(RejectReason::Interrupted, refusal.task, priority)
+            }
+            _ => self.reject(refusal, priority),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Cancelling and interrupting a cell, wherever it is.
+
+use alloc::{sync::Arc, vec::Vec};
+
+use super::cell::{Body, RawTask};
+use super::{JobOrigin, Runnable, TaskSet, state::State};
+use crate::platform::{Lock, Platform};
+
+impl<P: Platform> RawTask<P, dyn Body<P>> {
+    /// Cancels a waiting task or interrupts a running one. True if it will never run.
+    pub(crate) fn cancel(&self) -> bool {
+        let never_runs = self.withdraw();
+        if !never_runs {
+            let mut sets = Vec::new();
+            self.interrupt(&mut sets);
+            TaskSet::interrupt_all(sets);
+        }
+        never_runs
+    }
+
+    /// Cancels the task if it still waits. True if it will never run.
+    pub(crate) fn withdraw(&self) -> bool {
+        let state = self.header.state();
+        if !state.is_waiting() {
+            return state.is_cancelled();
+        }
+        // G8: the place is free before the handle resolves.
+        if self.dequeue() {
+            return self.header.state().is_cancelled();
+        }
+        match self.cancel_if_waiting() {
+            // It was outside every queue, but may have entered one since.
+            Ok(()) => _ = self.dequeue(),
+            Err(state) => return state.is_cancelled(),
+        }
+        true
+    }
+
+    fn dequeue(&self) -> bool {
+        let location = self.header.location();
+        location.is_some_and(|(location, ticket)| location.remove(ticket))
+    }
+
+    pub(super) fn cancel_if_waiting(&self) -> Result<(), State> {
+        let before = self.header.update(self.header.fresh(), State::cancelled)?;
+        // SAFETY: this thread has cancelled the task.
+        unsafe { self.clear() };
+        if let Some(label) = self.label() {
+            label.instruments.dropped();
+        }
+        self.resolved(before);
+        Ok(())
+    }
+
+    /// Follows the task's end, once nothing of it is left but the output for its handle.
+    #[inline]
+    pub(super) fn resolved(&self, before: State) {
+        if let Some(set) = &self.header.set {
+            set.finished(&self.header);
+        }
+        self.header.notify(before);
+    }
+
+    /// Adds the sets that the interrupt passes on to, so that no depth of them needs a stack (G6).
+    pub(super) fn interrupt(&self, sets: &mut Vec<Arc<TaskSet<P>>>) {
+        let before = self.header.update(self.header.fresh(), State::interrupted);
+        if let Some(before) = before.ok().filter(|before| before.is_watched()) {
+            sets.extend_from_slice(&self.header.links.lock().watchers().sets);
+            self.header.notify(before);
+        }
+    }
+
+    /// Follows the acceptance of a task that others could already refer to: it may have been
+    /// cancelled on its way in, and a worker that waits for it may now be able to run it.
+    pub(crate) fn requeued(&self) {
+        let state = self.header.state();
+        if state.is_waiting() {
+            if let Some(set) = &self.header.set {
+                set.retry(&self.header);
+            }
+            self.header.notify(state);
+        } else if !state.is_running() {
+            self.dequeue();
+        }
+    }
+
+    /// Takes a task back from whoever holds it as a job, which is then empty. G1: it runs here if a
+    /// handler accepted it, and interrupted if a stop took it and it must run.
+    pub(super) fn reclaim(self: &Arc<Self>) {
+        match self.header.state().job_origin() {
+            None => {}
+            Some(JobOrigin::Handler) => Runnable::new(self.clone()).run_as_caller(),
+            Some(JobOrigin::Stop) if self.header.must_run() => {
+                self.interrupt(&mut Vec::new());
+                Runnable::new(self.clone()).run_as_caller();
+            }
+            Some(JobOrigin::Stop | JobOrigin::Refused) => _ = self.withdraw(),
+        }
+    }
+}

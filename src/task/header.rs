@@ -1,0 +1,193 @@
+//! What every cell begins with: the state, where the task is, and who waits for it.
+
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::{sync::atomic::AtomicU32, task::Waker};
+
+use super::{TaskSet, state::State};
+use crate::platform::{Lock, Platform, TaskId, Word};
+use crate::queue::{Priority, Ticket};
+use crate::sync::{Waiters, wake_all};
+
+/// A place where tasks wait, such as a pool's queue. A ticket may be out of date.
+pub(crate) trait Location<P: Platform>: Send + Sync {
+    /// The id of a task that came here first.
+    fn id(&self, ticket: Ticket) -> TaskId;
+
+    /// Takes the task out and drops it, which cancels it. False if it is not there.
+    fn remove(&self, ticket: Ticket) -> bool;
+
+    /// G10: runs the task on this thread, if waiting for it here could be a deadlock. If another
+    /// worker is about to take it, this parks instead, unless `ready`.
+    fn run_inline(
+        self: Arc<Self>,
+        ticket: Ticket,
+        ready: &mut dyn FnMut(&Waker) -> bool,
+    ) -> InlineRun;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InlineRun {
+    /// The task has run, or it is not for this thread to run until it moves.
+    Done,
+    TryAgain,
+}
+
+pub(crate) struct Header<P: Platform> {
+    state: P::Word,
+    /// Its key in `set`. That set's lock orders every access, so the checkers need not see it.
+    pub(super) key: AtomicU32,
+    /// Whether it was made with a handle.
+    pub(super) joinable: bool,
+    /// The scope or group that hears of its end.
+    pub(super) set: Option<Arc<TaskSet<P>>>,
+    /// This lock comes after all others, and no foreign code runs under it either.
+    pub(super) links: P::Lock<Links<P>>,
+}
+
+pub(super) struct Links<P: Platform> {
+    /// Unless the location gives it.
+    id: Option<TaskId>,
+    /// Where the task was last placed.
+    pub(super) location: Option<Arc<dyn Location<P>>>,
+    pub(super) ticket: Ticket,
+    /// Whoever joins or awaits the handle.
+    pub(super) joiner: Option<Waker>,
+    pub(super) watchers: Option<Box<Watchers<P>>>,
+}
+
+/// Rare, and so out of line.
+pub(super) struct Watchers<P: Platform> {
+    /// Woken when the task moves, is interrupted or resolves.
+    pub(super) wakers: Waiters,
+    /// The scopes and groups to which the running task passes its interrupt (G6).
+    pub(super) sets: Vec<Arc<TaskSet<P>>>,
+}
+
+impl<P: Platform> Links<P> {
+    pub(super) fn watchers(&mut self) -> &mut Watchers<P> {
+        let (wakers, sets) = Default::default();
+        self.watchers
+            .get_or_insert_with(|| Box::new(Watchers { wakers, sets }))
+    }
+
+    /// Differs after each move.
+    pub(super) fn place(&self) -> (Option<usize>, Ticket) {
+        (
+            self.location.as_ref().map(|it| Arc::as_ptr(it).addr()),
+            self.ticket,
+        )
+    }
+}
+
+impl<P: Platform> Header<P> {
+    #[inline]
+    pub(super) fn new(joinable: bool, set: Option<Arc<TaskSet<P>>>) -> Self {
+        let (id, location, ticket, joiner, watchers) = Default::default();
+        let links = Lock::new(Links {
+            id,
+            location,
+            ticket,
+            joiner,
+            watchers,
+        });
+        let (state, key) = (Word::new(State::new(joinable).0), AtomicU32::new(0));
+        Self {
+            state,
+            key,
+            joinable,
+            set,
+            links,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> State {
+        State(self.state.load())
+    }
+
+    /// Applies `transition`, and gives the state before it, or the one that it declined. `guess`
+    /// saves a load; it must be a true reading or one that the transition accepts.
+    #[inline]
+    pub(super) fn update(
+        &self,
+        mut guess: State,
+        transition: impl Fn(State) -> Option<State>,
+    ) -> Result<State, State> {
+        loop {
+            let next = transition(guess).ok_or(guess)?;
+            match self.state.compare_exchange(guess.0, next.0) {
+                Ok(()) => return Ok(guess),
+                Err(actual) => guess = State(actual),
+            }
+        }
+    }
+
+    /// The state in which it was made, which is the best guess for a waiting task.
+    #[inline]
+    pub(super) fn fresh(&self) -> State {
+        State::new(self.joinable)
+    }
+
+    pub(crate) fn must_run(&self) -> bool {
+        self.set.is_some() && !self.joinable
+    }
+
+    /// Whether anyone will hear of its end, and so of its panic.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.set.is_some() || self.joinable
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, location: Arc<dyn Location<P>>, ticket: Ticket) {
+        let mut links = self.links.lock();
+        (links.location, links.ticket) = (Some(location), ticket);
+    }
+
+    /// For a task that is in no queue. Gives the id that it keeps from now on: `id`, unless it has
+    /// one already.
+    pub(crate) fn keep_id(&self, id: TaskId, priority: Priority) -> TaskId {
+        let mut links = self.links.lock();
+        let (id, _left) = (*links.id.get_or_insert(id), links.location.take());
+        links.ticket = Ticket::unqueued(priority, 0);
+        drop(links);
+        id
+    }
+
+    pub(crate) fn id(&self) -> Option<TaskId> {
+        let links = self.links.lock();
+        links
+            .id
+            .or_else(|| Some(links.location.as_ref()?.id(links.ticket)))
+    }
+
+    pub(crate) fn priority(&self) -> Priority {
+        self.links.lock().ticket.priority()
+    }
+
+    pub(super) fn location(&self) -> Option<(Arc<dyn Location<P>>, Ticket)> {
+        let links = self.links.lock();
+        Some((links.location.clone()?, links.ticket))
+    }
+
+    /// Registers through `register`, and gives a state that no later change can follow unnoticed.
+    pub(super) fn watch<R>(&self, register: impl FnOnce(&mut Links<P>) -> R) -> (State, R) {
+        let mut links = self.links.lock();
+        let state = self.update(self.fresh(), State::watched);
+        (state.unwrap_or_else(|state| state), register(&mut links))
+    }
+
+    /// Follows a change from the state `before`.
+    #[inline]
+    pub(super) fn notify(&self, before: State) {
+        if before.is_watched() {
+            let mut links = self.links.lock();
+            let others = links
+                .watchers
+                .as_mut()
+                .map(|it| it.wakers.take_all().collect::<Vec<_>>());
+            let joiner = links.joiner.take();
+            drop(links);
+            wake_all::<P>(joiner.into_iter().chain(others.into_iter().flatten()));
+        }
+    }
+}

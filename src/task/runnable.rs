@@ -1,0 +1,153 @@
+//! Running a cell.
+
+use alloc::sync::Arc;
+use core::ops::Deref;
+
+use super::cell::{Label, Output, TaskRef, allocate};
+use super::{Context, JobOrigin, TaskSet, header::Header, state::State};
+use crate::platform::{Panic, Platform};
+
+/// The duty to run a task, which passes between queues and jobs. Dropping it cancels the task (G7).
+pub(crate) struct Runnable<P: Platform> {
+    task: TaskRef<P>,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Waiting,
+    /// This one started the task, and so has its closure.
+    Started,
+    Done,
+}
+
+impl<P: Platform> Runnable<P> {
+    pub(crate) fn detached(
+        closure: impl FnOnce() + Send + 'static,
+        label: Option<Label<P>>,
+    ) -> Self {
+        // SAFETY: the closure borrows nothing.
+        Self::new(unsafe { allocate(Header::new(false, None), closure, label) })
+    }
+
+    #[inline]
+    pub(crate) fn joinable<T: Send + 'static>(
+        closure: impl FnOnce() -> T + Send + 'static,
+        label: Option<Label<P>>,
+    ) -> (Self, Output<T, P>) {
+        // SAFETY: the task is new and borrows nothing.
+        unsafe {
+            let task = allocate(Header::new(true, None), closure, label);
+            (Self::new(task.clone()), Output::claim(task))
+        }
+    }
+
+    /// Adds a task to `set`.
+    ///
+    /// # Safety
+    /// What `closure` and its value borrow must last until the task has left the set, and any claim
+    /// on its output has been dropped or leaked.
+    #[inline]
+    pub(crate) unsafe fn in_set<T: Send>(
+        set: &Arc<TaskSet<P>>,
+        joinable: bool,
+        closure: impl FnOnce() -> T + Send,
+        label: Option<Label<P>>,
+    ) -> Self {
+        // SAFETY: a task leaves its set only after it has been run or cancelled.
+        let task = unsafe { allocate(Header::new(joinable, Some(set.clone())), closure, label) };
+        set.insert(task.clone());
+        Self::new(task)
+    }
+
+    pub(super) fn new(task: TaskRef<P>) -> Self {
+        let progress = Progress::Waiting;
+        Self { task, progress }
+    }
+
+    /// Makes it too late to cancel the task. False if another thread has started or cancelled it.
+    #[inline]
+    pub(crate) fn start(&mut self) -> bool {
+        if self.progress == Progress::Waiting {
+            let started = self.header.update(self.header.fresh(), State::started);
+            self.progress = started.map_or(Progress::Done, |_| Progress::Started);
+        }
+        self.progress == Progress::Started
+    }
+
+    /// Runs the task, unless another thread has started or cancelled it. `around` calls the body
+    /// that it is given, and passes its panic on. The result is a panic that nobody observes.
+    #[inline]
+    pub(crate) fn run(
+        mut self,
+        context: Context<'_, P>,
+        around: impl FnOnce(&TaskRef<P>, &mut dyn FnMut() -> Option<Panic>) -> Option<Panic>,
+    ) -> Option<Panic> {
+        if !self.start() {
+            return None;
+        }
+        self.progress = Progress::Done;
+        let (task, header) = (&self.task, &self.task.header);
+        let context = context.with_task(header.is_observed().then_some(header));
+        // SAFETY: this thread has started the task and not completed it.
+        let mut body = || context.enter(|| P::catch_panic(|| unsafe { task.body.call() }).err());
+        let mut panic = match task.label() {
+            Some(label) => label.instruments.around(|| around(task, &mut body)),
+            None => around(task, &mut body),
+        };
+        if let Some(panic) = panic.take_if(|_| header.is_observed()) {
+            // SAFETY: as above.
+            unsafe { task.body.replace(Some(panic)) };
+        }
+        let running = header.fresh().started().unwrap_or(header.fresh());
+        let (Ok(before) | Err(before)) = header.update(running, State::completed);
+        if !before.has_handle() {
+            // SAFETY: with no handle, the output is this thread's.
+            unsafe { task.clear() };
+        }
+        task.resolved(before);
+        panic
+    }
+
+    /// Runs the task as the caller's own code: no hooks, not counted, and an unobserved panic is
+    /// the caller's.
+    pub(crate) fn run_as_caller(self) {
+        let panic = Context::with(|context| self.run(context, |_, body| body()));
+        if let Some(panic) = panic {
+            P::resume_panic(panic);
+        }
+    }
+
+    /// Notes that the task has become a job, or with `None` that it has ceased to be one.
+    pub(super) fn set_job(&self, job: Option<JobOrigin>) {
+        if let Ok(before) = self
+            .header
+            .update(self.header.fresh(), |state| state.moved(job))
+        {
+            if let Some(set) = &self.header.set {
+                set.moved(&self.header, job);
+            }
+            self.header.notify(before);
+        }
+    }
+}
+
+impl<P: Platform> Deref for Runnable<P> {
+    type Target = TaskRef<P>;
+
+    fn deref(&self) -> &TaskRef<P> {
+        &self.task
+    }
+}
+
+impl<P: Platform> Drop for Runnable<P> {
+    #[inline]
+    fn drop(&mut self) {
+        // G1: a scope takes back what was accepted, and runs it.
+        let accepted = |job| job != JobOrigin::Refused;
+        let scope_runs_it = || self.header.state().job_origin().is_some_and(accepted);
+        if self.progress == Progress::Waiting && !(self.header.must_run() && scope_runs_it()) {
+            _ = self.task.cancel_if_waiting();
+        }
+    }
+}

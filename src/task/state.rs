@@ -1,0 +1,105 @@
+//! A task's state word, and its transitions as pure functions.
+//!
+//! A task waits until one thread starts or cancels it, and that thread then has the closure to
+//! itself. Once the task is complete, its output belongs to the handle if there still is one.
+
+const RUNNING: u32 = 1;
+const COMPLETE: u32 = 2;
+const CANCELLED: u32 = 4;
+const INTERRUPTED: u32 = 8;
+const HAS_HANDLE: u32 = 16;
+/// Somebody has registered with the header, so a change needs its lock.
+const WATCHED: u32 = 32;
+/// Two bits: 0, or a [`JobOrigin`].
+const JOB: u32 = 64 | 128;
+
+/// How a task came to be a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum JobOrigin {
+    Refused = 64,
+    /// It was given to the pool's `on_full` handler.
+    Handler = 128,
+    /// `shutdown_now` took it from the queue.
+    Stop = 192,
+}
+
+/// One reading of the word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct State(pub(super) u32);
+
+impl State {
+    pub(super) fn new(has_handle: bool) -> Self {
+        Self(if has_handle { HAS_HANDLE } else { 0 })
+    }
+
+    pub(crate) fn is_waiting(self) -> bool {
+        !self.has(RUNNING | COMPLETE | CANCELLED)
+    }
+
+    pub(super) fn is_running(self) -> bool {
+        self.has(RUNNING)
+    }
+
+    pub(super) fn is_complete(self) -> bool {
+        self.has(COMPLETE)
+    }
+
+    pub(crate) fn is_cancelled(self) -> bool {
+        self.has(CANCELLED)
+    }
+
+    pub(super) fn is_resolved(self) -> bool {
+        self.has(COMPLETE | CANCELLED)
+    }
+
+    pub(super) fn is_interrupted(self) -> bool {
+        self.has(INTERRUPTED)
+    }
+
+    pub(super) fn has_handle(self) -> bool {
+        self.has(HAS_HANDLE)
+    }
+
+    pub(super) fn is_watched(self) -> bool {
+        self.has(WATCHED)
+    }
+
+    pub(super) fn job_origin(self) -> Option<JobOrigin> {
+        let origins = [JobOrigin::Refused, JobOrigin::Handler, JobOrigin::Stop];
+        origins.into_iter().find(|&it| it as u32 == self.0 & JOB)
+    }
+
+    pub(super) fn started(self) -> Option<Self> {
+        self.is_waiting().then_some(Self(self.0 & !JOB | RUNNING))
+    }
+
+    pub(super) fn cancelled(self) -> Option<Self> {
+        self.is_waiting().then_some(Self(self.0 & !JOB | CANCELLED))
+    }
+
+    pub(super) fn completed(self) -> Option<Self> {
+        Some(Self(self.0 & !RUNNING | COMPLETE))
+    }
+
+    /// A waiting task can be interrupted too, by its scope. It still runs.
+    pub(super) fn interrupted(self) -> Option<Self> {
+        (!self.has(COMPLETE | CANCELLED | INTERRUPTED)).then_some(Self(self.0 | INTERRUPTED))
+    }
+
+    pub(super) fn moved(self, job: Option<JobOrigin>) -> Option<Self> {
+        self.is_waiting()
+            .then_some(Self(self.0 & !JOB | job.map_or(0, |it| it as u32)))
+    }
+
+    pub(super) fn watched(self) -> Option<Self> {
+        (!self.has(COMPLETE | CANCELLED | WATCHED)).then_some(Self(self.0 | WATCHED))
+    }
+
+    pub(super) fn handle_dropped(self) -> Option<Self> {
+        self.has_handle().then_some(Self(self.0 & !HAS_HANDLE))
+    }
+
+    fn has(self, bits: u32) -> bool {
+        self.0 & bits != 0
+    }
+}
