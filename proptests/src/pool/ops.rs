@@ -38,6 +38,8 @@ pub(crate) enum Op {
     WakeSpuriously,
     /// Starts a thread that waits for at most this long.
     Watch(Goal, Duration),
+    /// Lets go of the owner, so that the pool drains.
+    Detach,
     Shutdown,
     ShutdownNow(Returned),
 }
@@ -46,7 +48,7 @@ impl Op {
     /// Whether it can come while workers have yet to act on the operation before it.
     pub(super) fn can_rush_in(self, when_full: WhenFull) -> bool {
         match self {
-            Self::Submit(request, _) => request.policy(when_full) != WhenFull::Block,
+            Self::Submit(request, _) => !request.may_wait(when_full),
             Self::Cancel(..) => true,
             _ => false,
         }
@@ -78,12 +80,19 @@ impl Request {
             Some(_) => WhenFull::Block,
         }
     }
+
+    /// Whether an outsider needs a thread of its own to make it.
+    pub(super) fn may_wait(self, of_pool: WhenFull) -> bool {
+        self.call == Call::Scope || self.policy(of_pool) == WhenFull::Block
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Call {
     Execute,
     Submit,
+    /// Executes the task in a scope of its own, and so waits for it.
+    Scope,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -162,7 +171,8 @@ fn pick() -> impl Strategy<Value = TaskNo> {
 }
 
 fn request() -> impl Strategy<Value = Request> {
-    let call = select(&[Call::Submit, Call::Submit, Call::Execute][..]);
+    let call =
+        prop_oneof![6 => Just(Call::Submit), 3 => Just(Call::Execute), 1 => Just(Call::Scope)];
     let priority = select(&[0, 0, 0, 0, 1, -1][..]).prop_map(Priority);
     let wait = option::weighted(0.15, timeout());
     (call, priority, wait).prop_map(|(call, priority, wait)| Request {
@@ -196,7 +206,8 @@ pub(super) fn op(load: Load) -> impl Strategy<Value = Op> {
         16 => Just(Order::End(Ending::Return)),
         4 => Just(Order::End(Ending::Panic)),
         1 => timeout().prop_map(Order::Sleep),
-        2 => request().prop_map(Order::Submit),
+        4 => request().prop_map(Order::Submit),
+        1 => request().prop_map(|request| Order::Submit(Request { call: Call::Scope, ..request })),
         2 => pick().prop_map(Order::Join),
     ];
     let resize = (0..4usize, 0..5usize, pace(0.5));
@@ -214,6 +225,7 @@ pub(super) fn op(load: Load) -> impl Strategy<Value = Op> {
         6 => Just(Op::Prestart),
         3 => Just(Op::WakeSpuriously),
         4 => (goal, timeout()).prop_map(|(goal, timeout)| Op::Watch(goal, timeout)),
+        2 => Just(Op::Detach),
         1 => Just(Op::Shutdown),
         1 => select(&[Returned::Drop, Returned::Run][..]).prop_map(Op::ShutdownNow),
     ]

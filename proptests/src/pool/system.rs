@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::task::{Context, Poll, Waker};
 use std::{mem, pin::Pin, time::Duration};
 
-use threadwell::generic::ThreadPool;
+use threadwell::generic::{PoolHandle, ThreadPool};
 use threadwell::{Job, WhenFull};
 use threadwell_manual::Manual;
 use threadwell_manual::world::{self, Lease, Rank};
@@ -24,7 +24,8 @@ fn count(call: impl FnOnce(&mut HookCalls)) {
 
 pub(crate) struct System {
     // Dropped in this order.
-    pool: ThreadPool<Manual>,
+    owner: Option<ThreadPool<Manual>>,
+    pool: PoolHandle<Manual>,
     _world: Lease,
     when_full: WhenFull,
 }
@@ -50,8 +51,10 @@ impl System {
         if let Some(growth) = settings.growth {
             builder = builder.growth(growth);
         }
+        let owner = builder.build().expect("the settings are valid");
         Self {
-            pool: builder.build().expect("the settings are valid"),
+            pool: owner.handle(),
+            owner: Some(owner),
             _world: Lease,
             when_full: settings.when_full,
         }
@@ -68,10 +71,10 @@ impl System {
         }
     }
 
-    fn perform(&self, op: Op) -> Reply {
+    fn perform(&mut self, op: Op) -> Reply {
         let pool = self.pool.handle();
         match op {
-            Op::Submit(request, _) if request.policy(self.when_full) == WhenFull::Block => {
+            Op::Submit(request, _) if request.may_wait(self.when_full) => {
                 world::spawn(Rank::Submitter, move || task::submit(&pool, request));
             }
             Op::Submit(request, _) => task::submit(&pool, request),
@@ -86,6 +89,7 @@ impl System {
             Op::RefuseThreads(refuse) => world::refuse_threads(refuse),
             Op::WakeSpuriously => world::jolt(),
             Op::Watch(goal, timeout) => self.watch(goal, timeout),
+            Op::Detach => self.owner.take().into_iter().for_each(ThreadPool::detach),
             Op::Shutdown => pool.shutdown(),
             Op::ShutdownNow(returned) => {
                 let jobs = pool.shutdown_now().into_iter();

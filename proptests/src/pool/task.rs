@@ -1,12 +1,12 @@
 //! The tasks that the real pool is given. Each reports what happens to it, and obeys orders.
 
 use std::cell::RefCell;
-use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use threadwell::generic::{JoinHandle, PoolHandle, interrupted, sleep};
 use threadwell::{JoinError, Rejected};
 use threadwell_manual::Manual;
-use threadwell_manual::world::{self, ThreadId};
+use threadwell_manual::world::{self, Rank, ThreadId};
 
 use super::ops::{Call, Ending, Order, Request, TaskNo};
 use super::view::{Joined, Life, TaskView};
@@ -40,15 +40,43 @@ pub(super) fn submit(pool: &PoolHandle<Manual>, request: Request) {
         task,
         pool: pool.clone(),
     };
-    let mut builder = pool.task().priority(request.priority);
-    if let Some(timeout) = request.wait {
-        builder = builder.wait_for_room(timeout);
+    macro_rules! with_options {
+        ($on:expr, $call:ident, $body:expr) => {{
+            let builder = $on.task().priority(request.priority);
+            match request.wait {
+                Some(timeout) => builder.wait_for_room(timeout).$call($body),
+                None => builder.$call($body),
+            }
+        }};
     }
-    let admission = match request.call {
-        Call::Execute => builder.execute(|| _ = body.run()).map(|()| None),
-        Call::Submit => builder.submit(|| body.run()).map(Some),
-    };
-    let admission = admission.map_err(|rejected: Rejected| {
+    match request.call {
+        Call::Execute => admitted(
+            task,
+            with_options!(pool, execute, || _ = body.run()).map(|()| None),
+        ),
+        Call::Submit => admitted(task, with_options!(pool, submit, || body.run()).map(Some)),
+        Call::Scope => {
+            let ended = catch_unwind(AssertUnwindSafe(|| {
+                pool.scope(|scope| {
+                    admitted(
+                        task,
+                        with_options!(scope, execute, || _ = body.run()).map(|()| None),
+                    );
+                });
+            }));
+            with(task, |record| {
+                record.view.scope_ended = true;
+                let panic = ended
+                    .err()
+                    .map(|panic| *panic.downcast().expect("the task's own panic"));
+                record.view.joined = panic.map(Joined::Panic);
+            });
+        }
+    }
+}
+
+fn admitted(task: TaskNo, admission: Result<Option<JoinHandle<TaskNo, Manual>>, Rejected>) {
+    let admission = admission.map_err(|rejected| {
         assert_eq!(with(task, |record| record.view.life), Life::Waiting);
         rejected.reason()
     });
@@ -77,7 +105,7 @@ impl Body {
         let thread = world::current_id();
         let occupied = TASKS.with_borrow(|tasks| tasks.iter().any(|task| task.thread == thread));
         // A task that is run inline or by its caller returns at once.
-        if thread.is_some() && !occupied {
+        if world::current_rank() == Some(Rank::Worker) && !occupied {
             with(self.task, |record| record.thread = thread);
             let ending = self.obey();
             with(self.task, |record| record.thread = None);

@@ -64,8 +64,10 @@ pub(super) struct TaskView {
     pub(super) interrupted: bool,
     /// What its last `sleep` gave, once that has returned.
     pub(super) slept: Option<Result<(), Interrupted>>,
-    /// What its handle gave, if it has one that has resolved.
+    /// What its handle gave, if it has one that has resolved, or the panic that its scope raised.
     pub(super) joined: Option<Joined>,
+    /// Whether it had a scope, which has returned or unwound.
+    pub(super) scope_ended: bool,
 }
 
 /// What has become of a task's closure.

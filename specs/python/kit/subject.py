@@ -34,6 +34,8 @@ class Record:
     progress: str | None = None
     runs: int = 0
     has_handle: bool = False
+    #: Whether a join has given *cancelled*, as it may on a worker for a task that was returned.
+    given_up: bool = False
     saw_interrupt: bool = False
     #: Whether the case has done something that may drop or interrupt this task in particular.
     targeted: bool = False
@@ -47,6 +49,8 @@ class Record:
         )
 
     def resolution(self) -> str:
+        if self.given_up:
+            return "cancelled"
         if self.task is not None and self.task.stage is Stage.ENDED:
             return "value" if self.task.error is None else "panicked"
         return "cancelled" if self.task and self.task.stage is Stage.CANCELLED else "pending"
@@ -110,6 +114,7 @@ class Subject:
         except OrderedError:
             return "panicked"
         except CancelledError:
+            self.record(step["task"]).given_up = True
             return "cancelled"
         except OwnWorkerError:
             return "own_worker"

@@ -178,6 +178,7 @@ impl Subject {
                 }
             };
             task.record().admission = Some(Status::Returned);
+            task.record().was_returned = true;
             task.record().targeted = true;
             name.clone()
         };
@@ -199,8 +200,8 @@ fn admit(task: &Task, admission: Result<(), Rejected>) -> Word {
         Err(RejectReason::Full) => (Status::Refused, Word::Full),
         Err(RejectReason::ShutDown) => (Status::Refused, Word::ShutDown),
         Err(RejectReason::NoThread) => (Status::Refused, Word::NoThread),
-        #[allow(unreachable_patterns)]
-        Err(_) => (Status::Refused, Word::Interrupted),
+        Err(RejectReason::Interrupted) => (Status::Refused, Word::Interrupted),
+        Err(other) => panic!("the cases have no word for the refusal {other:?}"),
     };
     // A stop may have returned the task before its submission did.
     task.record().admission.get_or_insert(status);

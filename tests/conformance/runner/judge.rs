@@ -86,7 +86,10 @@ impl Subject {
         let fits = match resolution {
             Resolution::Value => progress == Some(Status::Finished),
             Resolution::Panicked => progress == Some(Status::Panicked),
-            Resolution::Cancelled => matches!(progress, None | Some(Status::Dropped)),
+            // G5: a worker of a stopped pool is told so of a job, which its holder may still run.
+            Resolution::Cancelled => {
+                record.was_returned || matches!(progress, None | Some(Status::Dropped))
+            }
             Resolution::Pending => true,
         };
         ensure(

@@ -51,6 +51,7 @@ pub struct Record {
     handle: Option<JoinHandle<(), Manual>>,
     pub resolution: Option<Resolution>,
     pub returned: Option<Job>,
+    pub was_returned: bool,
     pub saw_interrupt: bool,
     /// Whether the case has done something that may drop or interrupt this task in particular.
     pub targeted: bool,

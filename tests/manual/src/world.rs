@@ -143,6 +143,11 @@ pub fn current_id() -> Option<ThreadId> {
     CURRENT.with_borrow(|context| context.id)
 }
 
+/// `None` on the test's own thread.
+pub fn current_rank() -> Option<Rank> {
+    current_id().map(|id| SPAWNED.with_borrow(|ranks| ranks[id.0]))
+}
+
 fn own_id() -> ThreadId {
     current_id().expect("a spawned thread")
 }

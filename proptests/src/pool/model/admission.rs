@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use threadwell::{Growth, RejectReason, RunState, WhenFull};
 
-use super::Model;
+use super::{FollowUps, Model};
 use crate::pool::ops::{Ending, Request, TaskNo};
 use crate::pool::view::TaskView;
 
@@ -15,10 +15,22 @@ pub(super) enum Submitter {
 }
 
 impl Model {
-    pub(super) fn submit(&mut self, request: Request, submitter: Submitter) {
+    pub(super) fn submit(&mut self, request: Request, submitter: Submitter) -> TaskNo {
+        let task = self.requests.len();
         self.requests.push((request, self.now));
         self.view.tasks.push(TaskView::default());
-        self.admit(self.requests.len() - 1, submitter);
+        self.admit(task, submitter);
+        task
+    }
+
+    /// G13.
+    fn is_open_to(&self, task: TaskNo, submitter: Submitter) -> bool {
+        let allowed = self.follow_ups == FollowUps::All || self.is_scoped(task);
+        match self.view.pool.state {
+            RunState::Running => true,
+            RunState::Shutdown => submitter == Submitter::Worker && allowed,
+            _ => false,
+        }
     }
 
     pub(super) fn admit(&mut self, task: TaskNo, submitter: Submitter) {
@@ -27,9 +39,11 @@ impl Model {
         let wants_worker = workers < self.settings.core.max(1)
             || (workers < self.eager_limit() && self.queue.len() >= self.takers())
             || (workers < self.settings.max && !self.has_room());
-        if self.view.pool.state != RunState::Running {
-            self.refuse(task, RejectReason::ShutDown);
-        } else if wants_worker && self.add_worker() {
+        if !self.is_open_to(task, submitter) {
+            return self.refuse(task, RejectReason::ShutDown);
+        }
+        self.took_follow_up |= self.view.pool.state == RunState::Shutdown;
+        if wants_worker && self.add_worker() {
             self.looking -= 1;
             self.occupy_worker(task);
             self.grow_for_backlog();
@@ -44,43 +58,56 @@ impl Model {
 
     fn apply_policy(&mut self, task: TaskNo, submitter: Submitter) {
         let (request, made_at) = self.requests[task];
-        match request.policy(self.settings.when_full) {
+        let policy = match request.policy(self.settings.when_full) {
+            // G1: a scope loses no task.
+            WhenFull::Discard | WhenFull::DiscardOldest if self.is_scoped(task) => {
+                WhenFull::CallerRuns
+            }
+            policy => policy,
+        };
+        match policy {
             WhenFull::Block | WhenFull::CallerRuns if submitter == Submitter::Worker => {
                 self.run_inline(task);
             }
             WhenFull::Block if self.now - made_at < request.wait.unwrap_or(Duration::MAX) => {
                 self.view.tasks[task].admission = None;
-                self.blocked.push(task);
+                self.blocked
+                    .insert(self.place_among(self.blocked.iter(), task), task);
             }
             WhenFull::CallerRuns => self.end(task, Ending::Return),
             WhenFull::Discard => self.discard(task),
-            WhenFull::DiscardOldest if self.settings.capacity != Some(0) => {
-                while !self.has_room() {
-                    self.evict();
-                }
-                self.enqueue(task);
-            }
-            WhenFull::Reject | WhenFull::Block | WhenFull::DiscardOldest => {
-                self.refuse(task, RejectReason::Full)
-            }
+            WhenFull::DiscardOldest if self.settings.capacity != Some(0) => self.evict_for(task),
+            _ => self.refuse(task, RejectReason::Full),
         }
     }
 
-    fn enqueue(&mut self, task: TaskNo) {
+    /// Where `task` goes in a list that is ordered by priority, and then by age.
+    fn place_among<'a>(&self, others: impl Iterator<Item = &'a TaskNo>, task: TaskNo) -> usize {
         let priority = |task| self.request(task).priority;
-        let place = self
-            .queue
-            .partition_point(|&other| priority(other) >= priority(task));
-        self.queue.insert(place, task);
+        others
+            .filter(|&&other| priority(other) >= priority(task))
+            .count()
     }
 
-    /// Discards the oldest of the lowest priority, among the tasks that must wait.
-    fn evict(&mut self) {
-        let must_wait = self.queue.iter().copied().skip(self.takers());
-        let victim = must_wait.min_by_key(|&task| self.request(task).priority);
-        let victim = victim.expect("a full queue has a task that must wait");
-        self.queue.retain(|&task| task != victim);
-        self.discard(victim);
+    fn enqueue(&mut self, task: TaskNo) {
+        self.queue
+            .insert(self.place_among(self.queue.iter(), task), task);
+    }
+
+    /// G2: discards the oldest of the lowest priority among the tasks that must wait, but none that
+    /// outranks the newcomer. If that would not make room, it discards the newcomer.
+    fn evict_for(&mut self, task: TaskNo) {
+        let priority = |task| self.request(task).priority;
+        let mut victims: Vec<_> = self.queue.iter().copied().skip(self.takers()).collect();
+        let needed = victims.len() + 1 - self.settings.capacity.expect("the queue is full");
+        victims.retain(|&other| priority(other) <= priority(task) && !self.is_scoped(other));
+        victims.sort_by_key(|&other| priority(other));
+        let Some(victims) = victims.get(..needed) else {
+            return self.discard(task);
+        };
+        self.queue.retain(|other| !victims.contains(other));
+        victims.iter().for_each(|&victim| self.discard(victim));
+        self.enqueue(task);
     }
 
     fn refuse(&mut self, task: TaskNo, reason: RejectReason) {
@@ -95,7 +122,7 @@ impl Model {
     }
 
     /// The workers that will take a queued task without delay.
-    fn takers(&self) -> usize {
+    pub(super) fn takers(&self) -> usize {
         let staying = self.workers().min(self.settings.max);
         staying.saturating_sub(self.busy.len())
     }
@@ -112,9 +139,10 @@ impl Model {
             Some(_) => Growth::QueueFirst,
             None => Growth::ThreadsFirst,
         };
-        match self.settings.growth.unwrap_or(unset) {
-            Growth::QueueFirst => self.settings.core,
-            Growth::ThreadsFirst => self.settings.max,
+        if self.settings.growth.unwrap_or(unset) == Growth::QueueFirst {
+            self.settings.core
+        } else {
+            self.settings.max
         }
     }
 
@@ -128,7 +156,7 @@ impl Model {
 
     pub(super) fn prestart(&mut self) -> usize {
         let before = self.workers();
-        while self.view.pool.state == RunState::Running
+        while (self.view.pool.state == RunState::Running || self.queue.len() > self.takers())
             && self.workers() < self.settings.core
             && self.add_worker()
         {}

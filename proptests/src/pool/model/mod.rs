@@ -2,13 +2,14 @@
 
 mod admission;
 mod rest;
+mod tasks;
 
 use std::{collections::VecDeque, fmt, mem, time::Duration};
 
 use threadwell::RunState;
 
 use super::ops::{Call, Ending, Goal, Op, Order, Request, Returned, Settings, TaskNo};
-use super::view::{Joined, Life, Reply, View};
+use super::view::{Life, Reply, View};
 use admission::Submitter;
 
 #[derive(Clone)]
@@ -19,10 +20,16 @@ pub(crate) struct Model {
     pub(super) last_op: Option<Op>,
     now: Duration,
     refusing_threads: bool,
+    follow_ups: FollowUps,
+    /// Whether a task has been let in since the shutdown.
+    took_follow_up: bool,
     /// By task number, with the time at which each was made.
     requests: Vec<(Request, Duration)>,
     queue: VecDeque<TaskNo>,
+    /// By priority, and then by age.
     blocked: Vec<TaskNo>,
+    /// The tasks whose handles a join has used up.
+    joined: Vec<TaskNo>,
     /// The workers that have a task.
     busy: Vec<Busy>,
     /// When each idle worker went idle, earliest first.
@@ -37,11 +44,20 @@ pub(crate) struct Model {
     watchers: Vec<(Goal, Duration)>,
 }
 
+/// Which of their own tasks' submissions a pool that is shut down accepts (G13).
+#[derive(Clone, Copy, PartialEq)]
+enum FollowUps {
+    All,
+    Scoped,
+}
+
 #[derive(Clone, Copy)]
 struct Busy {
     task: TaskNo,
     interrupted: bool,
     asleep_until: Option<Duration>,
+    /// The task that it joins, or that its scope waits for.
+    awaits: Option<TaskNo>,
 }
 
 impl Model {
@@ -52,9 +68,12 @@ impl Model {
             last_op: None,
             now: Duration::ZERO,
             refusing_threads: false,
+            follow_ups: FollowUps::All,
+            took_follow_up: false,
             requests: Vec::new(),
             queue: VecDeque::new(),
             blocked: Vec::new(),
+            joined: Vec::new(),
             busy: Vec::new(),
             idle: VecDeque::new(),
             looking: 0,
@@ -106,7 +125,10 @@ impl Model {
                     let queued = self.queue.iter().copied();
                     *other = pick(*other, queued.filter(|&t| self.has_handle(t)).collect())?;
                 }
-                let awake = self.busy.iter().filter(|busy| busy.asleep_until.is_none());
+                let awake = self
+                    .busy
+                    .iter()
+                    .filter(|busy| busy.asleep_until.is_none() && busy.awaits.is_none());
                 Op::Tell(pick(n, awake.map(|busy| busy.task).collect())?, order)
             }
             // Nothing tells a blocked submitter that threads can be had again, so whether it finds
@@ -118,7 +140,7 @@ impl Model {
 
     fn perform(&mut self, op: Op) -> Reply {
         match op {
-            Op::Submit(request, _) => self.submit(request, Submitter::Outsider),
+            Op::Submit(request, _) => _ = self.submit(request, Submitter::Outsider),
             Op::Cancel(task, _) => return Reply::Cancelled(self.cancel(task)),
             Op::Tell(task, order) => self.obey(task, order),
             Op::Advance(by) => self.now += by,
@@ -137,7 +159,11 @@ impl Model {
                 self.watchers.push((goal, self.now.saturating_add(timeout)));
                 self.view.pool.waits.push(None);
             }
-            Op::Shutdown => self.advance(RunState::Shutdown),
+            Op::Detach => self.advance(RunState::Shutdown),
+            Op::Shutdown => {
+                self.follow_ups = FollowUps::Scoped;
+                self.advance(RunState::Shutdown);
+            }
             Op::ShutdownNow(returned) => return Reply::Returned(self.stop(returned)),
         }
         Reply::Nothing
@@ -156,7 +182,13 @@ impl Model {
     fn stop(&mut self, returned: Returned) -> Vec<TaskNo> {
         self.advance(RunState::Stop);
         self.busy.iter_mut().for_each(|b| b.interrupted = true);
-        let tasks = Vec::from(mem::take(&mut self.queue));
+        let queue = mem::take(&mut self.queue).into_iter();
+        let (scoped, tasks): (Vec<_>, _) = queue.partition(|&task| self.is_scoped(task));
+        // G1: their scopes run them.
+        for task in scoped {
+            self.view.tasks[task].interrupted = true;
+            self.end(task, Ending::Return);
+        }
         for &task in &tasks {
             match returned {
                 Returned::Run => self.end(task, Ending::Return),
@@ -166,53 +198,19 @@ impl Model {
         tasks
     }
 
-    fn cancel(&mut self, task: TaskNo) -> bool {
-        if self.view.tasks[task].life == Life::Waiting {
-            self.queue.retain(|&other| other != task);
-            // It may be the first task of a thread that has yet to run.
-            self.free_worker_of(task);
-            self.drop_unrun(task);
-        } else if let Some(busy) = self.worker_of(task) {
-            busy.interrupted = true;
-        }
-        self.view.tasks[task].life == Life::Dropped
-    }
-
-    fn obey(&mut self, task: TaskNo, order: Order) {
-        match order {
-            Order::End(ending) => {
-                self.end_counted(task, ending);
-                let ends_thread =
-                    ending == Ending::Panic && self.request(task).call == Call::Execute;
-                let has_work = self.view.pool.state == RunState::Running || !self.queue.is_empty();
-                let needed = has_work && self.workers() <= self.settings.max;
-                // G3: a worker that cannot be replaced stays.
-                if ends_thread && needed && !self.refusing_threads {
-                    self.unborn += 1;
-                    self.view.pool.hooks.thread_stop += 1;
-                }
-                self.free_worker_of(task);
-            }
-            Order::Sleep(time) => {
-                let until = self.now.saturating_add(time);
-                self.worker_of(task).expect("it runs").asleep_until = Some(until);
-                self.view.tasks[task].slept = None;
-            }
-            Order::Submit(request) => self.submit(request, Submitter::Worker),
-            Order::Join(other) => {
-                self.queue.retain(|&queued| queued != other);
-                self.run_inline(other);
-                // Joining uses the handle up.
-                self.requests[other].0.call = Call::Execute;
-            }
-        }
-    }
-
     fn request(&self, task: TaskNo) -> Request {
         self.requests[task].0
     }
 
+    fn is_scoped(&self, task: TaskNo) -> bool {
+        self.request(task).call == Call::Scope
+    }
+
     fn has_handle(&self, task: TaskNo) -> bool {
+        self.had_handle(task) && !self.joined.contains(&task)
+    }
+
+    fn had_handle(&self, task: TaskNo) -> bool {
         self.request(task).call == Call::Submit && self.view.tasks[task].admission == Some(Ok(()))
     }
 
@@ -227,46 +225,15 @@ impl Model {
     fn occupy_worker(&mut self, task: TaskNo) {
         self.busy.push(Busy {
             task,
-            interrupted: false,
+            // G6: the scope of an interrupted task has passed that on already.
+            interrupted: self.view.tasks[task].interrupted,
             asleep_until: None,
+            awaits: None,
         });
     }
 
     fn free_worker_of(&mut self, task: TaskNo) {
         self.looking += self.busy.extract_if(.., |busy| busy.task == task).count();
-    }
-
-    /// G10: it is hooked and counted like any other task.
-    fn run_inline(&mut self, task: TaskNo) {
-        self.view.pool.hooks.before += 1;
-        self.end_counted(task, Ending::Return);
-    }
-
-    fn end_counted(&mut self, task: TaskNo, ending: Ending) {
-        let (pool, panics) = (&mut self.view.pool, u64::from(ending == Ending::Panic));
-        pool.stats.completed += 1;
-        pool.stats.panicked += panics;
-        pool.hooks.after += 1;
-        pool.hooks.after_panic += panics;
-        self.end(task, ending);
-    }
-
-    fn end(&mut self, task: TaskNo, ending: Ending) {
-        let joined = match ending {
-            Ending::Return => Joined::Value(task),
-            Ending::Panic => Joined::Panic(task),
-        };
-        self.conclude(task, Life::Ran, joined);
-    }
-
-    fn drop_unrun(&mut self, task: TaskNo) {
-        self.conclude(task, Life::Dropped, Joined::Cancelled);
-    }
-
-    /// G7: however a task goes, its handle resolves.
-    fn conclude(&mut self, task: TaskNo, life: Life, joined: Joined) {
-        self.view.tasks[task].life = life;
-        self.view.tasks[task].joined = self.has_handle(task).then_some(joined);
     }
 
     /// G12.

@@ -1,7 +1,7 @@
 //! What the model's threads do by themselves, until all of them wait.
 //!
 //! Where several may win, the manual platform lets workers go first, the longest idle before the
-//! others, then blocked submitters in order of arrival, then watchers.
+//! others, then submitters, then watchers.
 
 use std::{iter, mem};
 
@@ -59,10 +59,15 @@ impl Model {
     /// G2: keep-alive neither fires early nor takes the pool below its core size.
     fn longest_idle_leaves(&self) -> bool {
         let spare = self.settings.core_timeout || self.workers() > self.settings.core;
-        self.idle.front().is_some_and(|&since| {
-            self.view.pool.state != RunState::Running
-                || (spare && self.now - since >= self.settings.keep_alive)
-        })
+        let closed = match self.view.pool.state {
+            RunState::Running => false,
+            // G13: after one follow-up, the workers stay for more.
+            RunState::Shutdown => !self.took_follow_up || self.busy.is_empty(),
+            _ => true,
+        };
+        self.idle
+            .front()
+            .is_some_and(|&since| closed || (spare && self.now - since >= self.settings.keep_alive))
     }
 
     fn retire(&mut self) {
@@ -78,7 +83,10 @@ impl Model {
             if mem::replace(&mut task.life, Life::Running) == Life::Waiting {
                 self.view.pool.hooks.before += 1;
             }
-            task.interrupted = busy.interrupted;
+            // A task that waits for another does not look.
+            if busy.awaits.is_none() {
+                task.interrupted = busy.interrupted;
+            }
             let wakes = |until: &mut _| busy.interrupted || self.now >= *until;
             if busy.asleep_until.take_if(wakes).is_some() {
                 task.slept = Some(busy.interrupted.then_some(Interrupted).map_or(Ok(()), Err));
