@@ -47,16 +47,18 @@ class Pool(Core):
                 raise self._reject("no_thread", task)
             if policy == "block" and not local.is_worker:
                 return self._wait_for_room(task, math.inf if wait is None else wait)
-            if policy not in ("block", "caller_runs") or local.nesting == MAX_NESTING:
+            too_deep = local.is_worker and local.nesting == MAX_NESTING
+            if policy not in ("block", "caller_runs") or too_deep:
                 return self._discard_or_reject(policy, task)
             task.stage = Stage.COMMITTED
             if local.is_worker:
                 self._commit(task)
-        local.nesting += 1
-        try:
-            (self._run_inline if local.is_worker else self._run_as_caller)(task)
-        finally:
+        if local.is_worker:
+            local.nesting += 1
+            self._run_inline(task)
             local.nesting -= 1
+        else:
+            self._run_as_caller(task)
         return task
 
     def _is_open(self) -> bool:
