@@ -8,6 +8,11 @@ from .subject import Json
 VERSIONS = (1, 2)
 CASE_SCHEDULES = 2
 RACE_SCHEDULES = 100
+#: The fields of a step, or of a racing thread, that this runner knows.
+FIELDS = {
+    *("do", "task", "by", "as", "priority", "wait_ms", "body", "ms", "then_ms", "core", "max"),
+    *("allow", "capacity", "threads", "steps", "gives", "expect", "java"),
+}
 CONFORMANCE = Path(__file__).resolve().parents[2] / "conformance"
 
 
@@ -28,7 +33,14 @@ def _read_one(file: Path) -> Json:
         raise ValueError(f"{file}: is no case of a version in {VERSIONS}")
     if missing := sorted({"pool", "steps"} - case.keys()):
         raise ValueError(f"{file}: lacks {missing}")
+    if not case.get("needs") and (unknown := sorted(_fields(case["steps"]) - FIELDS)):
+        raise ValueError(f"{file}: this runner does not know the fields {unknown}")
     return case
+
+
+def _fields(items: list[Json]) -> set[str]:
+    nested = [_fields(item.get("threads", []) + item.get("steps", [])) for item in items]
+    return {field for item in items for field in item}.union(*nested)
 
 
 def usual_schedules(case: Json) -> int:

@@ -68,7 +68,8 @@ class Judge:
             ensure(may_see or not record.saw_interrupt, f"G6: nobody interrupted `{name}`")
             must_see = seen["state"] == "stop" and status == "running" and record.held
             ensure(record.saw_interrupt or not must_see, f"G6: `{name}` does not see the stop")
-            if record.has_handle and status != "returned" and not (record.given_up and self._may_stop):
+            is_job = status == "returned" or (record.given_up and self._may_stop)
+            if record.has_handle and not is_job:
                 handle = seen["handles"][name]
                 fits = handle == RESOLUTIONS.get(status, "pending")
                 ensure(fits, f"G7: `{name}` is {status}, and its handle {handle}")

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use threadwell::generic::{PoolHandle, sleep};
-use threadwell::{Job, RejectReason, Rejected, ShutdownOutcome, TaskBuilder, WaitError};
+use threadwell::{Job, RejectReason, Rejected, ShutdownOutcome, TaskBuilder, TaskError, WaitError};
 use threadwell_manual::{Manual, world};
 
 use super::observation::{Reply, Resolution, Status, Word};
@@ -124,17 +124,12 @@ impl Subject {
             let body = self.tasks[name].body();
             group.task().name(name.clone()).submit(body).map(drop)
         });
-        let results = group.join_all();
-        let ended_as = |status| {
-            let has_status = |name| self.tasks[name].record().progress == Some(status);
-            names.iter().any(has_status)
-        };
-        refusal.unwrap_or(if results.iter().all(Result::is_ok) {
-            Word::Ok
-        } else if ended_as(Status::Panicked) {
-            Word::Panicked
-        } else {
-            Word::Cancelled
+        let failure = group.join_all().into_iter().find_map(Result::err);
+        refusal.unwrap_or(match failure {
+            None => Word::Ok,
+            Some(TaskError::Interrupted) => Word::Interrupted,
+            Some(TaskError::Join(error)) if error.is_cancelled() => Word::Cancelled,
+            Some(_) => Word::Panicked,
         })
     }
 

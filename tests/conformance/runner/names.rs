@@ -10,6 +10,7 @@ pub struct Names {
     tasks: BTreeSet<String>,
     /// The tasks with a handle that no `join` has used up.
     handles: BTreeSet<String>,
+    joined: BTreeSet<String>,
     calls: BTreeSet<String>,
 }
 
@@ -55,12 +56,14 @@ impl Names {
                     introduce(&mut self.tasks, "tasks", task)?;
                 }
             }
+            Action::Call(Call::RunReturned(task) | Call::DropReturned(task))
+                if self.joined.contains(task) => {}
             Action::Call(
                 Call::Cancel(task) | Call::RunReturned(task) | Call::DropReturned(task),
             ) => self.has_handle(task)?,
             Action::Call(Call::Join(task)) => {
                 self.has_handle(task)?;
-                self.handles.remove(task);
+                self.joined.extend(self.handles.take(task));
             }
             Action::End(task, _) => self.known("task", task)?,
             Action::Race(threads) => {

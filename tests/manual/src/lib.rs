@@ -44,9 +44,8 @@ unsafe impl Platform for Manual {
         world::wait_for(|| world::has_exited(thread).then_some(()));
     }
 
-    /// A further thread would show in the counts.
-    fn inline_stack(_: &Self::Spawner) -> usize {
-        1 << 20
+    fn inline_stack((): &()) -> usize {
+        world::STACK_SIZE / 4
     }
 
     fn cpus() -> usize {

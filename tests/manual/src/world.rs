@@ -12,6 +12,8 @@ use threadwell::platform::Local;
 
 use crate::{Manual, schedule::Schedule};
 
+pub(super) const STACK_SIZE: usize = 8 << 20;
+
 /// Far more turns than any step of a test needs.
 const MAX_TURNS: usize = 100_000;
 
@@ -168,7 +170,8 @@ pub fn spawned(rank: Rank) -> usize {
 pub fn spawn(rank: Rank, main: impl FnOnce() + 'static) -> ThreadId {
     let id = ThreadId(SPAWNED.with_borrow(Vec::len));
     SPAWNED.with_borrow_mut(|ranks| ranks.push(rank));
-    let stack = SPARE_STACKS.with_borrow_mut(Vec::pop).unwrap_or_default();
+    let stack = SPARE_STACKS.with_borrow_mut(Vec::pop);
+    let stack = stack.unwrap_or_else(|| DefaultStack::new(STACK_SIZE).expect("room for a stack"));
     let body = Coroutine::with_stack(stack, move |yielder, ()| {
         CURRENT.set(Rc::new(Context {
             local: Local::new(),

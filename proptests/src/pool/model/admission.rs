@@ -99,7 +99,9 @@ impl Model {
     fn evict_for(&mut self, task: TaskNo) {
         let priority = |task| self.request(task).priority;
         let mut victims: Vec<_> = self.queue.iter().copied().skip(self.takers()).collect();
-        let needed = victims.len() + 1 - self.settings.capacity.expect("the queue is full");
+        let limit = self.settings.capacity.expect("the queue is full") + self.takers();
+        // Whatever places are free are promised to blocked submitters.
+        let needed = self.queue.len().saturating_sub(limit) + 1;
         victims.retain(|&other| priority(other) <= priority(task) && !self.is_scoped(other));
         victims.sort_by_key(|&other| priority(other));
         let Some(victims) = victims.get(..needed) else {
@@ -127,9 +129,13 @@ impl Model {
         staying.saturating_sub(self.busy.len())
     }
 
-    /// G8: capacity counts only the tasks that must wait.
+    /// G8: capacity counts only the tasks that must wait, and blocked submitters come first.
     fn has_room(&self) -> bool {
-        let must_wait = (self.queue.len() + 1).saturating_sub(self.takers());
+        self.has_room_for(self.blocked.len() + 1)
+    }
+
+    fn has_room_for(&self, tasks: usize) -> bool {
+        let must_wait = (self.queue.len() + tasks).saturating_sub(self.takers());
         self.settings.capacity.is_none_or(|most| must_wait <= most)
     }
 
