@@ -44,6 +44,7 @@ unsafe impl Platform for Manual {
         world::wait_for(|| world::has_exited(thread).then_some(()));
     }
 
+    /// It is large, since a thread that stood in for a worker would show in the counts.
     fn inline_stack((): &()) -> usize {
         world::STACK_SIZE / 4
     }

@@ -15,8 +15,7 @@ impl Model {
     pub(super) fn settle(&mut self) {
         self.settle_workers();
         // Every blocked submitter tries again, so one that the pool forgets to wake is noticed.
-        for task in mem::take(&mut self.blocked) {
-            self.admit(task, Submitter::Outsider);
+        while self.a_blocked_submitter_goes_on() {
             self.settle_workers();
         }
         if matches!(self.view.pool.state, RunState::Shutdown | RunState::Stop)
@@ -26,6 +25,19 @@ impl Model {
             self.view.pool.hooks.terminated += 1;
         }
         self.settle_watchers();
+    }
+
+    /// They try in order of arrival, which decides who gets a new worker and nothing else (G8).
+    fn a_blocked_submitter_goes_on(&mut self) -> bool {
+        let mut by_arrival = self.blocked.clone();
+        by_arrival.sort_unstable();
+        by_arrival.into_iter().any(|task| {
+            let place = self.blocked.iter().position(|&other| other == task);
+            let behind = self.blocked.split_off(place.expect("it is blocked"));
+            self.admit(task, Submitter::Outsider);
+            self.blocked.extend(&behind[1..]);
+            !self.blocked.contains(&task)
+        })
     }
 
     fn settle_workers(&mut self) {
@@ -58,7 +70,9 @@ impl Model {
 
     /// G2: keep-alive neither fires early nor takes the pool below its core size.
     fn longest_idle_leaves(&self) -> bool {
-        let spare = self.settings.core_timeout || self.workers() > self.settings.core;
+        let above_floor = self.settings.core_timeout || self.workers() > self.settings.core;
+        // G8: a worker stays for the submitter to whom its place is promised.
+        let spare = above_floor && self.blocked.is_empty();
         let closed = match self.view.pool.state {
             RunState::Running => false,
             // G13: after one follow-up, the workers stay for more.
