@@ -199,6 +199,7 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
             if back.counts.started() == back.settings.floor() + 1 {
                 back.idle.unpark_all();
             }
+            back.dismiss_last_worker();
             self.recall_batch_from_surplus();
             self.notify_all(Event::Spawn);
             self.notify_line();

@@ -1,6 +1,6 @@
 //! The counts behind admission, and each way in which they change.
 
-use super::Settings;
+use super::{Deferral, Settings};
 
 /// They live under the back lock, and lag behind the workers until [`catch_up`](Self::catch_up).
 /// Lagging errs toward less room, so a submitter needs the front lock only to grow or refuse.
@@ -13,6 +13,8 @@ pub(crate) struct Counts {
     /// Workers whose thread exists (G3). `ctl` counts these and the spawns in flight.
     started: u32,
     largest: u32,
+    /// Accepted tasks outside the queue, for each [`Deferral`]. They are no part of the load.
+    deferred: [usize; 2],
 }
 
 /// What the workers have done under the front lock since the counts last caught up.
@@ -52,6 +54,18 @@ impl Counts {
         self.active -= 1;
     }
 
+    pub(super) fn task_deferred(&mut self, deferral: Deferral) {
+        self.deferred[deferral as usize] += 1;
+    }
+
+    pub(super) fn task_undeferred(&mut self, deferral: Deferral) {
+        self.deferred[deferral as usize] -= 1;
+    }
+
+    pub(super) fn deferred_tasks_stopped(&mut self) {
+        self.deferred = [0; 2];
+    }
+
     pub(super) fn worker_started(&mut self) {
         self.started += 1;
         self.largest = self.largest.max(self.started);
@@ -77,6 +91,14 @@ impl Counts {
     #[inline]
     pub(crate) fn started(&self) -> u32 {
         self.started
+    }
+
+    pub(crate) fn deferred(&self) -> usize {
+        self.deferred.iter().sum()
+    }
+
+    pub(super) fn awaited(&self) -> usize {
+        self.deferred[Deferral::Awaited as usize]
     }
 
     pub(crate) fn largest(&self) -> u32 {

@@ -30,6 +30,14 @@ pub(crate) enum Cause {
     NoThread(SpawnError),
 }
 
+impl Cause {
+    /// With no `error`, no spawn was tried.
+    pub(super) fn no_thread<P: Platform>(error: Option<Foreign<P, SpawnError>>) -> Self {
+        let barred = || "the task was submitted from within the spawn of a worker".into();
+        Self::NoThread(error.map_or_else(barred, Foreign::into_inner))
+    }
+}
+
 pub(crate) struct Refusal<T> {
     pub(crate) cause: Cause,
     pub(crate) task: T,
@@ -37,7 +45,7 @@ pub(crate) struct Refusal<T> {
 
 /// How a submission has fared at starting a thread.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Attempt {
+pub(super) enum Attempt {
     NotYet,
     Refused,
     /// It comes from within a spawn, so it may neither start a thread nor wait for one.
@@ -46,7 +54,7 @@ enum Attempt {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[must_use]
-enum Verdict {
+pub(super) enum Verdict {
     Queue,
     AddWorker { limit: u32 },
     AwaitSpawn,
@@ -58,7 +66,7 @@ impl<P: Platform, T> Back<P, T> {
     /// For a pool that is open to the submitter, with `promised` places that are not for it. While
     /// the counts lag, only `Queue` can be trusted.
     #[inline]
-    fn verdict(&self, ctl: Snapshot, attempt: Attempt, promised: usize) -> Verdict {
+    pub(super) fn verdict(&self, ctl: Snapshot, attempt: Attempt, promised: usize) -> Verdict {
         let may_grow_to = |limit| attempt == Attempt::NotYet && ctl.count() < limit;
         let (counts, settings) = (&self.counts, &self.settings);
         let (core, eager, max) = (settings.core, settings.eager_limit(), settings.max);
@@ -105,7 +113,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     }
 
     #[inline(always)]
-    fn enqueue(
+    pub(super) fn enqueue(
         self: &Arc<Self>,
         mut back: Guard<'_, P, Back<P, H::Task>>,
         task: H::Task,
@@ -194,11 +202,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 }
                 Verdict::NoThread => {
                     P::record(Step::RefusedNoThread);
-                    let barred =
-                        || "the task was submitted from within the spawn of a worker".into();
-                    break Some(Cause::NoThread(
-                        error.take().map_or_else(barred, Foreign::into_inner),
-                    ));
+                    break Some(Cause::no_thread(error.take()));
                 }
             }
             queue = self.lock_queue();

@@ -68,7 +68,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             queue.notify_if_idle();
             queue.notify_all(Event::Look);
             queue.back.idle.end_search(worker.id, &mut listing);
-            let task = match queue.next(ctl, idle_for) {
+            let task = match queue.next_or_stay(ctl, idle_for) {
                 Next::Wait(timeout) => {
                     queue.back.idle.enter(worker, &mut listing);
                     queue.offer_room();
@@ -106,6 +106,19 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 }
 
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
+    /// G15: the last worker stays while any task is deferred.
+    fn next_or_stay(&mut self, ctl: Snapshot, idle_for: Duration) -> Next<T> {
+        match self.next(ctl, idle_for) {
+            Next::Leave(_)
+                if self.back.counts.started() == 1 && self.back.counts.deferred() > 0 =>
+            {
+                self.back.last_worker_stays = true;
+                Next::Wait(Duration::MAX)
+            }
+            next => next,
+        }
+    }
+
     /// Judges by started workers, since a reserved slot may come to nothing (G2, G3).
     fn next(&mut self, ctl: Snapshot, idle_for: Duration) -> Next<T> {
         let (back, batch) = (&mut *self.back, &mut self.front.batch);

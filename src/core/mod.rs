@@ -7,6 +7,7 @@
 mod add_worker;
 mod counts;
 mod ctl;
+mod deferred;
 mod events;
 mod execute;
 mod get_task;
@@ -29,6 +30,7 @@ use ctl::Ctl;
 use queue_lock::{Back, Front};
 use worker_set::WorkerSet;
 
+pub(crate) use deferred::{Deferral, Released};
 pub(crate) use events::Event;
 pub(crate) use execute::{Cause, NoRoom, Refusal};
 pub(crate) use host::{Host, RunMode, RunOutcome, TaskRun};

@@ -22,6 +22,8 @@ pub(super) struct Back<P: Platform, T> {
     pub(super) starting: Vec<StartingWorker<T>>,
     /// A task was let in after the shutdown, so more may follow for as long as any is left (G13).
     pub(super) follow_up: bool,
+    /// A worker waits with no time-out because it is the last, and tasks are deferred (G15).
+    pub(super) last_worker_stays: bool,
 }
 
 impl<P: Platform, T> Back<P, T> {
@@ -35,6 +37,7 @@ impl<P: Platform, T> Back<P, T> {
             backlog: Backlog::default(),
             starting: Vec::new(),
             follow_up: false,
+            last_worker_stays: false,
         }
     }
 
@@ -104,7 +107,7 @@ impl<P: Platform> Drop for Wakeups<P> {
 
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     pub(super) fn is_idle(&self) -> bool {
-        self.back.counts.load() == 0 && self.front.unfinished == 0
+        self.back.counts.load() + self.back.counts.awaited() == 0 && self.front.unfinished == 0
     }
 
     pub(super) fn notify_if_idle(&mut self) {

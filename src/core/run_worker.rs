@@ -63,7 +63,8 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             return false;
         }
         let queue = self.lock_queue();
-        let has_future = self.state() == RunState::Running || queue.back.counts.queued() > 0;
+        let waiting = queue.back.counts.queued() + queue.back.counts.deferred();
+        let has_future = self.state() == RunState::Running || waiting > 0;
         let needed = has_future && !queue.back.has_surplus();
         drop(queue);
         let replaced = needed && self.start_worker(&mut None, Phase::Inheriting).is_ok();

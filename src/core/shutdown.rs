@@ -26,6 +26,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         let mut queue = self.close(RunState::Stop);
         let queued = queue.back.counts.queued();
         queue.back.counts.tasks_removed(queued);
+        queue.back.counts.deferred_tasks_stopped();
         let tasks = queue.back.backlog.drain(&mut queue.front.batch);
         queue.notify_if_idle();
         drop(queue);

@@ -66,6 +66,12 @@ pub enum Step {
     Evicted(TaskId),
     /// A waiting task was taken back, to be cancelled or run inline.
     Withdrawn(TaskId),
+    /// A task was accepted, to wait outside the queue until it is due.
+    Deferred(TaskId),
+    /// A deferred task is due. `Queued` follows, under a new number, whatever the capacity.
+    Released,
+    /// A deferred task will never be queued.
+    Forgot,
     /// A compare-and-swap on `ctl` lost a race.
     CasFailed,
     /// `add_worker` raised the count to this.

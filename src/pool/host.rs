@@ -1,11 +1,12 @@
 //! Ties the core to tasks and hooks, neither of which it knows.
 
-use alloc::sync::Arc;
+use alloc::sync::{Arc, Weak};
+use alloc::vec::Vec;
 use core::task::Waker;
 
-use super::hooks::Hooks;
+use super::{deferred::Holder, hooks::Hooks};
 use crate::core::{Core, Event, Host, RunOutcome, TaskRun, Worker};
-use crate::platform::{Panic, Platform, Word, contain};
+use crate::platform::{Lock, Panic, Platform, Word, contain};
 use crate::queue::Ticket;
 use crate::sync::WaiterKey;
 use crate::task::{Bare, Context, Runnable, StopSignal, Task};
@@ -23,12 +24,18 @@ pub(super) enum FollowUps {
 pub(crate) struct TaskHost<P: Platform> {
     pub(super) hooks: Hooks<P>,
     follow_ups: P::Word,
+    pub(super) holders: P::Lock<Vec<Weak<dyn Holder<P>>>>,
 }
 
 impl<P: Platform> TaskHost<P> {
     pub(super) fn new(hooks: Hooks<P>) -> Self {
         let follow_ups = Word::new(FollowUps::All as u32);
-        Self { hooks, follow_ups }
+        let holders = Lock::new(Vec::new());
+        Self {
+            hooks,
+            follow_ups,
+            holders,
+        }
     }
 
     pub(super) fn limit_follow_ups(&self) {
@@ -45,7 +52,7 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     }
 
     fn is_evictable(task: &Task<P>) -> bool {
-        !task.must_run()
+        !task.must_run() && !matches!(task, Task::Cell(task) if task.header.is_pinned())
     }
 
     #[inline(always)]

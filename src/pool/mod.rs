@@ -1,6 +1,7 @@
 //! The pool as users hold it.
 
 mod builder;
+mod deferred;
 mod handle;
 mod hooks;
 mod host;

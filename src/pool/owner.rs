@@ -90,7 +90,7 @@ impl<P: Platform> Deref for ThreadPool<P> {
 
 impl<P: Platform> Drop for ThreadPool<P> {
     fn drop(&mut self) {
-        self.core().shutdown();
+        self.core().drain();
         if self.on_drop().load() == OnDrop::Wait as u32 && !P::panicking() {
             // The only error is `OwnWorker`, where G10 says not to wait.
             let _ = self.await_termination(Duration::MAX);

@@ -42,7 +42,7 @@ impl<P: Platform> PoolHandle<P> {
     /// go on working.
     pub fn shutdown(&self) {
         self.core().host.limit_follow_ups();
-        self.core().shutdown();
+        self.core().drain();
     }
 
     /// Refuses new tasks, interrupts the running ones, and gives back the queued ones in the order
@@ -51,11 +51,15 @@ impl<P: Platform> PoolHandle<P> {
     #[must_use = "dropping the jobs cancels their tasks"]
     pub fn shutdown_now(&self) -> Vec<Job> {
         let core = self.core();
-        let jobs = core.shutdown_now().filter_map(|(ticket, task)| {
+        let queued = core.shutdown_now().map(|(ticket, task)| {
             let task = task.into_cell();
             let id = task
                 .header
                 .keep_id(core.id.task(ticket.number), ticket.priority());
+            (id, task)
+        });
+        let held = core.holders().into_iter().flat_map(|holder| holder.stop());
+        let jobs = queued.chain(held).filter_map(|(id, task)| {
             let wanted = !task.header.must_run() && task.header.state().is_waiting();
             Some(Job::new(id, task, JobOrigin::Stop)).filter(|_| wanted)
         });
@@ -99,14 +103,14 @@ impl<P: Platform> PoolHandle<P> {
         grace: Duration,
         after_interrupt: Duration,
     ) -> Result<ShutdownReport, WaitError> {
-        self.core().shutdown();
+        self.core().drain();
         let (outcome, never_started) = match self.await_termination(grace) {
             Ok(()) => (ShutdownOutcome::Drained, Vec::new()),
             Err(WaitError::OwnWorker) => return Err(WaitError::OwnWorker),
             Err(WaitError::TimedOut) => {
                 // The time may have run out with only threads left to exit.
                 let left = self.stats();
-                let drained = left.active + left.queued == 0;
+                let drained = left.active + left.queued + left.scheduled == 0;
                 let jobs = P::with_local(|local| {
                     with_value(&local.callback_thread, CallbackThread::New, || {
                         self.shutdown_now()

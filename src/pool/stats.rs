@@ -18,6 +18,8 @@ pub struct Stats {
     pub largest: usize,
     /// Accepted tasks that no worker has taken yet.
     pub queued: usize,
+    /// Accepted tasks that are not due yet. They use no capacity.
+    pub scheduled: usize,
     /// Tasks that the pool has run, panicked ones included.
     pub completed: u64,
     /// Tasks that the pool ran and that panicked. Hooks do not count.
@@ -55,6 +57,7 @@ impl<P: Platform> PoolHandle<P> {
             active: counts.active(),
             largest: counts.largest() as usize,
             queued: counts.queued(),
+            scheduled: counts.deferred(),
             completed,
             panicked,
             rejected: policy.rejected,

@@ -50,6 +50,8 @@ pub(super) struct Links<P: Platform> {
     /// Where the task was last placed.
     pub(super) location: Option<Arc<dyn Location<P>>>,
     pub(super) ticket: Ticket,
+    /// G15: it was accepted before it entered its queue, so no policy evicts it.
+    pinned: bool,
     /// Whoever joins or awaits the handle.
     pub(super) joiner: Option<Waker>,
     pub(super) watchers: Option<Box<Watchers<P>>>,
@@ -87,6 +89,7 @@ impl<P: Platform> Header<P> {
             id,
             location,
             ticket,
+            pinned: false,
             joiner,
             watchers,
         });
@@ -148,9 +151,20 @@ impl<P: Platform> Header<P> {
     pub(crate) fn keep_id(&self, id: TaskId, priority: Priority) -> TaskId {
         let mut links = self.links.lock();
         let (id, _left) = (*links.id.get_or_insert(id), links.location.take());
-        links.ticket = Ticket::unqueued(priority, 0);
+        (links.ticket, links.pinned) = (Ticket::unqueued(priority, 0), false);
         drop(links);
         id
+    }
+
+    /// Exempts the task from eviction for as long as it waits, and gives its priority.
+    pub(crate) fn pin(&self) -> Priority {
+        let mut links = self.links.lock();
+        links.pinned = true;
+        links.ticket.priority()
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.links.lock().pinned
     }
 
     pub(crate) fn id(&self) -> Option<TaskId> {

@@ -1,0 +1,76 @@
+//! Accepted tasks that wait outside the queue, and those who hold them (G15).
+
+#![allow(dead_code)]
+
+use alloc::sync::{Arc, Weak};
+use alloc::vec::Vec;
+
+use super::host::{PoolCore, TaskHost};
+use crate::core::{Cause, Deferral, Host, Released};
+use crate::platform::{Lock, Platform, TaskId};
+use crate::queue::Priority;
+use crate::task::{Runnable, Task};
+
+/// Something that holds accepted tasks outside the queue. Its lock comes before the core's, and
+/// these are called with no lock held, any number of times.
+pub(crate) trait Holder<P: Platform>: Send + Sync {
+    /// The pool is shut down, and drains.
+    fn shut_down(&self) {}
+
+    /// The pool has stopped, and has forgotten its deferred tasks. Gives up every task, in the
+    /// order in which they would have run, each with its id.
+    ///
+    /// A task may be deferred before the stop and reach its holder after this. So a holder looks at
+    /// the pool's state under its own lock as it takes a task, and refuses it from Stop on.
+    fn stop(&self) -> Vec<(TaskId, Runnable<P>)>;
+}
+
+impl<P: Platform> PoolCore<P> {
+    /// A holder registers before it takes its first task, and is forgotten once it is dropped.
+    pub(crate) fn register_holder(&self, holder: Weak<dyn Holder<P>>) {
+        let mut holders = self.host.holders.lock();
+        if holders.len() == holders.capacity() {
+            holders.retain(|holder| holder.strong_count() > 0);
+            let live = holders.len();
+            holders.reserve(live);
+        }
+        holders.push(holder);
+    }
+
+    pub(crate) fn holders(&self) -> Vec<Arc<dyn Holder<P>>> {
+        let holders = self.host.holders.lock();
+        holders.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Moves the pool to Shutdown, and tells the holders.
+    pub(super) fn drain(&self) {
+        self.shutdown();
+        self.holders().iter().for_each(|holder| holder.shut_down());
+    }
+
+    /// Accepts a task for a holder, and gives the id that it keeps. The caller holds no lock.
+    pub(crate) fn defer_task(
+        self: &Arc<Self>,
+        deferral: Deferral,
+        task: &Task<P>,
+        priority: Priority,
+    ) -> Result<TaskId, Cause> {
+        let number = self.defer(deferral, || TaskHost::is_follow_up(self, task))?;
+        Ok(match task {
+            Task::Bare(_) => self.id.task(number),
+            Task::Cell(task) => task.header.keep_id(self.id.task(number), priority),
+        })
+    }
+
+    /// [`release_deferred`](Self::release_deferred) for a task that no policy may evict. Once it
+    /// holds no lock, the caller calls `finish_release`, and `requeued` on a task with a handle.
+    pub(crate) fn release_task(
+        self: &Arc<Self>,
+        deferral: Deferral,
+        task: Runnable<P>,
+    ) -> Result<Released, Runnable<P>> {
+        let priority = task.header.pin();
+        self.release_deferred(deferral, Task::Cell(task), priority)
+            .map_err(Task::into_cell)
+    }
+}
