@@ -4,6 +4,7 @@
 //! lock too, so a queued task never has to be taken back.
 
 use alloc::{sync::Arc, task::Wake, vec::Vec};
+use core::mem::ManuallyDrop;
 
 use super::add_worker::{Need, NotAdded};
 use super::ctl::Snapshot;
@@ -103,13 +104,16 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         priority: Priority,
         no_room: NoRoom<'_, '_, P, H>,
     ) -> Result<u64, Refusal<H::Task>> {
+        // With no destructor to call on unwinding, the task stays in registers.
+        let task = ManuallyDrop::new(task);
         let (back, ctl) = (self.back.lock(), self.ctl.load());
         if ctl.state() == RunState::Running
             && back.verdict(ctl, Attempt::NotYet, back.in_line) == Verdict::Queue
         {
-            return Ok(self.enqueue(back, task, priority));
+            return Ok(self.enqueue(back, ManuallyDrop::into_inner(task), priority));
         }
-        self.execute_exactly(self.lock_front_too(back), task, priority, no_room)
+        let queue = self.lock_front_too(back);
+        self.execute_exactly(queue, ManuallyDrop::into_inner(task), priority, no_room)
     }
 
     #[inline(always)]

@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use core::task::Waker;
 
 use super::{deferred::Holder, hooks::Hooks};
-use crate::core::{Core, Event, Host, RunOutcome, TaskRun, Worker};
+use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
 use crate::platform::{Lock, Panic, Platform, Word, contain};
 use crate::queue::Ticket;
 use crate::sync::WaiterKey;
-use crate::task::{Bare, Context, Runnable, StopSignal, Task};
+use crate::task::{Bare, Context, Runnable, StopSignal, Task, TaskSet};
 
 pub(crate) type PoolCore<P> = Core<P, TaskHost<P>>;
 
@@ -76,7 +76,10 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun) -> TaskRun {
         match task {
             Task::Bare(task) => run_bare(core, task, run),
-            Task::Cell(task) => run_cell(core, task, run),
+            Task::Cell(task) => {
+                let outcome = run_cell(core, task, run.number, run.mode);
+                TaskRun { outcome, ..run }
+            }
         }
     }
 
@@ -105,11 +108,9 @@ fn run_bare<P: Platform>(core: &PoolCore<P>, task: Bare<P>, mut run: TaskRun) ->
         .host
         .hooks
         .around_task(|| core.id.task(run.number), None, body);
-    run.outcome = outcome(&panic);
+    run.outcome = outcome_of(&panic);
     if let Some(scope) = scope {
-        run = core.finish(run);
-        panic.into_iter().for_each(|panic| scope.report(panic));
-        scope.count(-1);
+        run.outcome = finish_scoped(core, run.number, run.mode, &scope, panic);
     } else if let Some(panic) = panic {
         contain::<P>(|| drop(panic));
     }
@@ -117,12 +118,43 @@ fn run_bare<P: Platform>(core: &PoolCore<P>, task: Bare<P>, mut run: TaskRun) ->
 }
 
 #[inline(never)]
-fn run_cell<P: Platform>(core: &PoolCore<P>, task: Runnable<P>, mut run: TaskRun) -> TaskRun {
+fn finish_scoped<P: Platform>(
+    core: &PoolCore<P>,
+    number: u64,
+    mode: RunMode,
+    scope: &TaskSet<P>,
+    panic: Option<Panic>,
+) -> RunOutcome {
+    let outcome = outcome_of(&panic);
+    let run = core.finish(TaskRun {
+        number,
+        mode,
+        outcome,
+    });
+    panic.into_iter().for_each(|panic| scope.report(panic));
+    scope.count(-1);
+    run.outcome
+}
+
+// Here and above, a `TaskRun` goes field by field, which keeps the caller's in registers.
+#[inline(never)]
+fn run_cell<P: Platform>(
+    core: &PoolCore<P>,
+    task: Runnable<P>,
+    number: u64,
+    mode: RunMode,
+) -> RunOutcome {
+    let outcome = RunOutcome::NotRun;
+    let mut run = TaskRun {
+        number,
+        mode,
+        outcome,
+    };
     let unobserved = Context::with(|context| {
         task.run(context.in_body(), |task, body| {
             let id = || task.header.id().unwrap_or(core.id.task(run.number));
             let panic = core.host.hooks.around_task(id, task.label(), body);
-            run.outcome = outcome(&panic);
+            run.outcome = outcome_of(&panic);
             if task.header.is_observed() {
                 run = core.finish(run);
             }
@@ -130,11 +162,11 @@ fn run_cell<P: Platform>(core: &PoolCore<P>, task: Runnable<P>, mut run: TaskRun
         })
     });
     contain::<P>(|| drop(unobserved));
-    run
+    run.outcome
 }
 
 #[inline(always)]
-fn outcome(panic: &Option<Panic>) -> RunOutcome {
+fn outcome_of(panic: &Option<Panic>) -> RunOutcome {
     match panic {
         Some(_) => RunOutcome::Panicked,
         None => RunOutcome::Returned,

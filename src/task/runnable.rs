@@ -13,7 +13,9 @@ pub(crate) struct Runnable<P: Platform> {
     progress: Progress,
 }
 
+// A whole word, so that a task is copied word by word.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 enum Progress {
     Waiting,
     /// This one started the task, and so has its closure.
