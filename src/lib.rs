@@ -126,8 +126,10 @@ pub mod platform {
 /// on several. The crate's root has them for the standard one.
 pub mod generic {
     pub use crate::group::{Group, Map};
+    pub use crate::pool::PoolWait;
     pub use crate::pool::{Builder, PoolHandle, Submission, ThreadPool};
     pub use crate::scope::{Scope, ScopedJoinHandle};
+    pub use crate::task::{CancelHandle, CancelOnDrop};
     pub use crate::task::{JoinHandle, interrupted, on_interrupt, sleep};
 }
 

@@ -12,6 +12,9 @@ macro_rules! names_for {
             Builder, Group, JoinHandle, Map, PoolHandle, Scope, ScopedJoinHandle, Submission,
             ThreadPool,
         };
+        #[cfg(doc)]
+        #[doc(inline)]
+        pub use $crate::generic::{CancelHandle, CancelOnDrop, PoolWait};
 
         #[cfg(not(doc))]
         #[allow(missing_docs)]
@@ -22,6 +25,9 @@ macro_rules! names_for {
             pub type PoolHandle = generic::PoolHandle<super::ThisPlatform>;
             pub type Builder = generic::Builder<super::ThisPlatform>;
             pub type JoinHandle<T> = generic::JoinHandle<T, super::ThisPlatform>;
+            pub type CancelHandle = generic::CancelHandle<super::ThisPlatform>;
+            pub type CancelOnDrop<T> = generic::CancelOnDrop<T, super::ThisPlatform>;
+            pub type PoolWait = generic::PoolWait<super::ThisPlatform>;
             pub type Submission<'a, T> = generic::Submission<'a, T, super::ThisPlatform>;
             pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, super::ThisPlatform>;
             pub type ScopedJoinHandle<'scope, T> =

@@ -188,6 +188,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 }
                 Verdict::AwaitSpawn => {
                     P::record(Step::AwaitSpawn);
+                    if let NoRoom::Wait(waiter) = &mut no_room
+                        && waiter.subscribe_to_spawn(&mut queue)
+                    {
+                        break Some(Cause::Full);
+                    }
                     self.wait(queue, (Event::Spawn, Wait::Spawn), Deadline::NEVER, |_| {
                         false
                     });

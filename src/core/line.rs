@@ -7,9 +7,10 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use core::{cmp::Reverse, iter, task::Waker};
 
 use super::queue_lock::QueueGuard;
-use super::{Core, Host};
+use super::{Core, Event, Host};
 use crate::platform::{Platform, contain};
 use crate::queue::Priority;
+use crate::sync::WaiterKey;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum WaiterKind {
@@ -97,6 +98,8 @@ pub(crate) struct RoomWaiter<'a, P: Platform, H: Host<P>> {
     core: &'a Core<P, H>,
     kind: WaiterKind,
     turn: Option<Turn>,
+    /// Set if the last verdict was to wait for a spawn in flight.
+    spawn: Option<WaiterKey>,
     // Cloning and dropping a waker are foreign code, so neither happens under the locks (G9).
     waker: Option<Waker>,
     stale: Option<Waker>,
@@ -109,6 +112,7 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
             core,
             kind,
             turn,
+            spawn: None,
             waker,
             stale,
         }
@@ -116,7 +120,28 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
 
     /// Comes before each attempt to submit.
     pub(crate) fn set_waker(&mut self, waker: &Waker) {
+        self.unsubscribe();
         (self.waker, self.stale) = (Some(waker.clone()), None);
+    }
+
+    /// Has a future woken when a spawn in flight gets further. False for a thread, which parks.
+    pub(super) fn subscribe_to_spawn(&mut self, queue: &mut QueueGuard<'_, P, H::Task>) -> bool {
+        if self.kind == WaiterKind::Future {
+            let waiters = &mut queue.front.waiters[Event::Spawn as usize];
+            self.waker = waiters.set(&mut self.spawn, self.waker.take());
+        }
+        self.awaits_spawn()
+    }
+
+    /// Whether it has yet to learn if the pool is full.
+    pub(crate) fn awaits_spawn(&self) -> bool {
+        self.spawn.is_some()
+    }
+
+    fn unsubscribe(&mut self) {
+        if self.awaits_spawn() {
+            self.core.subscribe(Event::Spawn, &mut self.spawn, None);
+        }
     }
 
     pub(super) fn join_line(&mut self, queue: &mut QueueGuard<'_, P, H::Task>, priority: Priority) {
@@ -133,6 +158,7 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
 
 impl<P: Platform, H: Host<P>> Drop for RoomWaiter<'_, P, H> {
     fn drop(&mut self) {
+        self.unsubscribe();
         let Some(turn) = self.turn else { return };
         let mut queue = self.core.lock_queue();
         let waker = queue.front.line.remove(turn);

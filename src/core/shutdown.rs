@@ -80,6 +80,10 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         Ok(())
     }
 
+    pub(crate) fn is_idle(&self) -> bool {
+        self.lock_queue().is_idle()
+    }
+
     pub(crate) fn wait_idle(&self, timeout: Duration) -> Result<(), WaitError> {
         self.wait_for_pool((Event::Idle, Wait::Idle), timeout, |queue| queue.is_idle())
     }

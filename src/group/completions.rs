@@ -28,7 +28,7 @@ impl From<Cutoff> for TaskError {
 pub(super) struct Completion<T, P: Platform> {
     /// Counts the tasks from 0, in the order of submission.
     pub(super) place: u64,
-    output: Output<T, P>,
+    pub(super) output: Output<T, P>,
     cutoff: Option<Cutoff>,
 }
 

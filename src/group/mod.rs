@@ -1,6 +1,7 @@
 //! Many tasks with one owner: groups, and `map` on the same parts.
 
 mod completions;
+mod fail_fast;
 mod map;
 
 use alloc::vec::Vec;
@@ -41,6 +42,7 @@ pub struct Group<T, P: Platform> {
     tasks: CompletionQueue<T, P>,
     /// No task has a priority of its own, so they start in order.
     in_order: bool,
+    fails_fast: bool,
 }
 
 impl<P: Platform> PoolHandle<P> {
@@ -50,6 +52,7 @@ impl<P: Platform> PoolHandle<P> {
         Group {
             tasks,
             in_order: true,
+            fails_fast: false,
         }
     }
 }
@@ -104,8 +107,8 @@ impl<T, P: Platform> Group<T, P> {
     ) -> Result<TaskId, Rejected> {
         let (tasks, pool) = (&self.tasks, &self.tasks.pool);
         let admission = match tasks.due_cutoff() {
-            None => pool.try_admit(task, priority),
-            Some(Cutoff::TimedOut) => Err(Refusal {
+            None if !self.has_failed() => pool.try_admit(task, priority),
+            None | Some(Cutoff::TimedOut) => Err(Refusal {
                 cause: Cause::Full,
                 task,
             }),
@@ -120,7 +123,7 @@ impl<T, P: Platform> Group<T, P> {
             Err(Refusal {
                 cause: Cause::Full,
                 task,
-            }) if !wait.is_zero() && tasks.due_cutoff().is_none() => {
+            }) if !wait.is_zero() && tasks.due_cutoff().is_none() && !self.has_failed() => {
                 if tasks.runs_inline() {
                     return Ok(tasks.passing_down(|| pool.run_inline(task, priority)));
                 }
@@ -128,6 +131,7 @@ impl<T, P: Platform> Group<T, P> {
                     task,
                     priority,
                     tasks.deadline.min(Deadline::after::<P>(wait)),
+                    |parker| self.fails_fast && tasks.set.has_failed(Some(parker)),
                 )
             }
             admission => admission,
@@ -136,7 +140,7 @@ impl<T, P: Platform> Group<T, P> {
             Err(Refusal {
                 cause: Cause::Full,
                 task,
-            }) if tasks.due_cutoff() == Some(Cutoff::TimedOut) => {
+            }) if tasks.due_cutoff() == Some(Cutoff::TimedOut) || self.has_failed() => {
                 let id = pool.outside_id(&task, priority, NotAccepted::Diverted);
                 self.tasks.collect();
                 Ok(id)

@@ -19,6 +19,7 @@ mod submission;
 mod submit;
 mod task_builder;
 mod task_error;
+mod wait;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
@@ -34,3 +35,4 @@ pub use submission::Submission;
 pub use task_builder::TaskBuilder;
 pub(crate) use task_builder::{Name, Options};
 pub use task_error::TaskError;
+pub use wait::PoolWait;

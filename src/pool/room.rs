@@ -54,6 +54,11 @@ impl<'a, P: Platform> PendingTask<'a, P> {
         Poll::Pending
     }
 
+    /// G8: no limit on a wait for room ends a wait for a spawn in flight.
+    pub(crate) fn awaits_spawn(&self) -> bool {
+        self.waiter.awaits_spawn()
+    }
+
     pub(crate) fn into_task(self) -> Task<P> {
         self.task.expect("the task still waits")
     }
@@ -71,19 +76,20 @@ impl<'a, P: Platform> PendingTask<'a, P> {
 }
 
 impl<P: Platform> PoolHandle<P> {
-    /// Gives `Full` at the deadline, or once the calling task is interrupted (G6).
+    /// Gives `Full` at the deadline, once the calling task is interrupted (G6), or on `give_up`.
     pub(crate) fn wait_for_room(
         &self,
         task: Task<P>,
         priority: Priority,
         deadline: Deadline,
+        give_up: impl Fn(&Waker) -> bool,
     ) -> Admission<P> {
         let mut pending = PendingTask::new(self, task, priority, WaiterKind::Thread);
         let mut polled = Poll::Pending;
         Listener::<P>::with(|listener| {
             block_on::<P, _>(Wait::Room, deadline, |waker| {
                 polled = pending.poll(waker);
-                (polled.is_ready() || listener.poll(waker)).then_some(())
+                (polled.is_ready() || listener.poll(waker) || give_up(waker)).then_some(())
             })
         });
         pending.or_full(polled)
@@ -101,7 +107,8 @@ impl<P: Platform> PoolHandle<P> {
         } else if self.core().is_worker_here() {
             return self.nest_inline(task, priority);
         }
-        let admission = self.wait_for_room(task, priority, Deadline::after::<P>(timeout));
+        let admission =
+            self.wait_for_room(task, priority, Deadline::after::<P>(timeout), |_| false);
         admission.map_err(|refusal| self.reject_after_wait(refusal, priority))
     }
 

@@ -23,17 +23,30 @@ pub struct Submission<'a, T, P: Platform> {
     delay: Option<Delay<P>>,
 }
 
-impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
-    /// Like [`submit`](PoolHandle::submit), but waits for room without blocking the thread,
-    /// whatever the pool's policy. A shutdown ends the wait with the task in the error.
+impl<P: Platform> PoolHandle<P> {
+    /// Like [`submit`](Self::submit), but waits for room without blocking the thread, whatever the
+    /// pool's policy. A shutdown ends the wait with the task in the error.
     ///
     /// ```
     /// # futures::executor::block_on(async {
     /// let pool = threadwell::ThreadPool::builder().queue_capacity(8).build()?;
-    /// let accepted = pool.task().submit_async(|| 6 * 7).await?;
+    /// let accepted = pool.submit_async(|| 6 * 7).await?;
     /// assert_eq!(accepted.await?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
     /// ```
+    ///
+    /// A poll may start a worker's thread, but never waits for one that someone else is starting.
+    pub fn submit_async<T, F>(&self, task: F) -> Submission<'_, T, P>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.task().submit_async(task)
+    }
+}
+
+impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
+    /// [`PoolHandle::submit_async`] with these options.
     ///
     /// A [`wait_for_room`](Self::wait_for_room) runs from this call.
     pub fn submit_async<T, F>(mut self, task: F) -> Submission<'a, T, P>
@@ -92,6 +105,9 @@ impl<T, P: Platform> Future for Submission<'_, T, P> {
         const SPENT: &str = "a Submission was polled after it gave its output";
         let (task, _) = self.pending.as_mut().expect(SPENT);
         let (priority, polled) = (task.priority, task.poll(context.waker()));
+        if polled.is_pending() && task.awaits_spawn() {
+            return Poll::Pending;
+        }
         let timed_out = polled
             .is_pending()
             .then(|| self.poll_deadline(context.waker()));

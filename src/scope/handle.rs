@@ -4,7 +4,7 @@ use core::{fmt, marker::PhantomData, time::Duration};
 
 use crate::error::JoinError;
 use crate::platform::{Platform, TaskId};
-use crate::task::JoinHandle;
+use crate::task::{CancelHandle, JoinHandle};
 
 /// Gives a scoped task's result. Dropping it lets the task run on, and leaves a panic to the scope.
 pub struct ScopedJoinHandle<'scope, T, P: Platform>(
@@ -32,6 +32,11 @@ impl<T, P: Platform> ScopedJoinHandle<'_, T, P> {
     /// As [`JoinHandle::cancel`].
     pub fn cancel(&self) -> bool {
         self.0.cancel()
+    }
+
+    /// As [`JoinHandle::cancel_handle`]. It may outlive the scope.
+    pub fn cancel_handle(&self) -> CancelHandle<P> {
+        self.0.cancel_handle()
     }
 
     /// As [`JoinHandle::join`], but it never waits for someone who holds the task as a job: see

@@ -1,7 +1,8 @@
 //! Starting the standard platform's threads, and the builder's options for that.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{boxed::Box, env, fmt, format, io, string::String, sync::LazyLock, thread};
+use std::sync::{LazyLock, OnceLock};
+use std::{boxed::Box, env, fmt, format, io, string::String, thread};
 
 use super::Std;
 use crate::platform::{ConfigError, ThreadMain};
@@ -11,7 +12,8 @@ type Spawned = io::Result<thread::JoinHandle<()>>;
 
 /// One pool's options for its threads.
 pub struct Spawner {
-    name: String,
+    /// Settled when the pool is built.
+    name: OnceLock<String>,
     stack_size: Option<usize>,
     spawn: Box<dyn Fn(thread::Builder, ThreadMain) -> Spawned + Send + Sync>,
     next_number: AtomicUsize,
@@ -20,7 +22,7 @@ pub struct Spawner {
 impl Default for Spawner {
     fn default() -> Self {
         Self {
-            name: "threadwell".into(),
+            name: OnceLock::new(),
             stack_size: None,
             spawn: Box::new(thread::Builder::spawn),
             next_number: AtomicUsize::new(0),
@@ -30,8 +32,11 @@ impl Default for Spawner {
 
 impl Spawner {
     pub(super) fn check(&self) -> Result<(), ConfigError> {
-        if self.name.contains('\0') {
-            return Err(ConfigError::NulInThreadName(self.name.clone()));
+        static NEXT_POOL: AtomicUsize = AtomicUsize::new(1);
+        let numbered = || format!("threadwell-{}", NEXT_POOL.fetch_add(1, Ordering::Relaxed));
+        let name = self.name.get_or_init(numbered);
+        if name.contains('\0') {
+            return Err(ConfigError::NulInThreadName(name.clone()));
         }
         Ok(())
     }
@@ -47,7 +52,8 @@ impl Spawner {
 
     pub(super) fn spawn(&self, main: ThreadMain) -> Spawned {
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
-        let mut builder = thread::Builder::new().name(format!("{}-{number}", self.name));
+        let prefix = self.name.get().map_or("threadwell", String::as_str);
+        let mut builder = thread::Builder::new().name(format!("{prefix}-{number}"));
         if let Some(bytes) = self.stack_size {
             builder = builder.stack_size(bytes);
         }
@@ -58,15 +64,16 @@ impl Spawner {
 impl fmt::Debug for Spawner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Spawner")
-            .field("name", &self.name)
+            .field("name", &self.name.get())
             .finish_non_exhaustive()
     }
 }
 
 impl Builder<Std> {
-    /// Names the threads `prefix-0`, `prefix-1` and so on. The default is `threadwell`.
+    /// Names the threads `prefix-0`, `prefix-1` and so on. The default is `threadwell-1` for the
+    /// first such pool of the process, `threadwell-2` for the second, and so on.
     pub fn thread_name(mut self, prefix: impl Into<String>) -> Self {
-        self.spawner.name = prefix.into();
+        self.spawner.name = OnceLock::from(prefix.into());
         self
     }
 

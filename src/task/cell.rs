@@ -34,6 +34,9 @@ pub(crate) trait Body<P: Platform>: Send + Sync {
     /// Drops what is there, and keeps `panic` instead. Gives the panic that was there.
     unsafe fn replace(&self, panic: Option<Panic>) -> Option<Panic>;
 
+    /// Where the value is that the closure returned, if it is there.
+    unsafe fn value(&self) -> Option<*const ()>;
+
     /// Moves the output to `to`, which is an `Option<Result<T, JoinError>>`.
     unsafe fn take_output(&self, to: *mut ());
 }
@@ -71,6 +74,14 @@ impl<P: Platform, F: FnOnce() -> T + Send, T: Send, const N: usize> Body<P> for 
                 .replace(panic.map_or(Stage::Empty, Stage::Panicked))
         } {
             Stage::Panicked(panic) => Some(panic),
+            _ => None,
+        }
+    }
+
+    unsafe fn value(&self) -> Option<*const ()> {
+        // SAFETY: the caller has the stage to itself.
+        match unsafe { &*self.0.get() } {
+            Stage::Returned(value) => Some((&raw const *value).cast()),
             _ => None,
         }
     }

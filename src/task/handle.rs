@@ -3,7 +3,7 @@
 use core::task::{Context, Poll};
 use core::{fmt, pin::Pin, time::Duration};
 
-use super::cell::{Output, RawTask};
+use super::cell::{Body, Output, RawTask, TaskRef};
 use crate::error::JoinError;
 use crate::platform::{Platform, TaskId};
 
@@ -19,6 +19,10 @@ pub struct JoinHandle<T, P: Platform> {
 impl<T, P: Platform> JoinHandle<T, P> {
     pub(crate) fn new(output: Output<T, P>, id: TaskId) -> Self {
         Self { output, id }
+    }
+
+    pub(crate) fn task(&self) -> &TaskRef<P> {
+        &self.output.task
     }
 
     /// The id that hooks and a returned [`Job`](crate::Job) show for this task.
@@ -69,8 +73,18 @@ impl<T, P: Platform> Future for JoinHandle<T, P> {
 
 impl<T, P: Platform> fmt::Debug for JoinHandle<T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle")
-            .field("id", &self.id)
-            .finish_non_exhaustive()
+        self.task().describe("JoinHandle", self.id, f)
+    }
+}
+
+impl<P: Platform> RawTask<P, dyn Body<P>> {
+    pub(super) fn describe(&self, of: &str, id: TaskId, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct(of);
+        fields.field("id", &id);
+        if let Some(name) = self.label().and_then(|label| label.name.as_ref()) {
+            fields.field("name", name);
+        }
+        let state = self.header.state().name();
+        fields.field("state", &format_args!("{state}")).finish()
     }
 }

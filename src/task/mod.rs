@@ -5,7 +5,9 @@
 
 mod bare;
 mod cancel;
+mod cancel_handle;
 mod cell;
+mod fail_fast;
 mod handle;
 mod header;
 mod interrupt;
@@ -18,7 +20,9 @@ mod state;
 use crate::platform::Platform;
 
 pub(crate) use bare::{Bare, BareTask};
+pub use cancel_handle::{CancelHandle, CancelOnDrop};
 pub(crate) use cell::{Label, Output, TaskRef};
+pub(crate) use fail_fast::FailureTest;
 pub use handle::JoinHandle;
 pub(crate) use header::{InlineRun, Location};
 pub(crate) use interrupt::{Context, Listener, StopSignal};

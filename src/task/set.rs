@@ -4,9 +4,11 @@ use alloc::collections::{BTreeMap, VecDeque};
 use alloc::{sync::Arc, task::Wake, vec, vec::Vec};
 use core::{mem, ops::ControlFlow, sync::atomic::Ordering::Relaxed, task::Waker};
 
+use super::fail_fast::{FailureTest, OnFailure};
 use super::{InlineRun, JobOrigin, TaskRef, header::Header};
 use crate::platform::{Foreign, Guard, Local, Lock, Panic, Platform, Word};
 use crate::queue::Chain;
+use crate::sync::wake_all;
 
 /// The key of a task that is in no set.
 const REMOVED: u32 = u32::MAX;
@@ -41,6 +43,7 @@ struct Members<P: Platform> {
     finished: VecDeque<Placed<P>>,
     next_place: u64,
     panic: Option<Panic>,
+    on_failure: OnFailure,
     interrupted: bool,
     body_returned: bool,
     /// Something has happened since the owner last looked.
@@ -79,10 +82,10 @@ impl<P: Platform> Members<P> {
 impl<P: Platform> TaskSet<P> {
     pub(crate) fn new(kind: SetKind) -> Arc<Self> {
         let (unfinished, untried, jobs, finished, next_place, panic, owner) = Default::default();
-        let (interrupted, body_returned, changed) = Default::default();
+        let (on_failure, interrupted, body_returned, changed) = Default::default();
         #[rustfmt::skip]
         let members = Lock::new(Members {
-            unfinished, untried, jobs, finished, next_place, panic, interrupted, body_returned, changed, owner,
+            unfinished, untried, jobs, finished, next_place, panic, on_failure, interrupted, body_returned, changed, owner,
         });
         Arc::new(Self {
             bare: Word::new(1),
@@ -117,11 +120,51 @@ impl<P: Platform> TaskSet<P> {
         // What ends after an interrupt may have been cut short, so a group gives no result for it.
         if self.kind != SetKind::Group || !members.interrupted {
             let finished = members.remove(task).filter(|_| self.kind == SetKind::Group);
+            if let (OnFailure::Stop(test), Some((_, task))) = (members.on_failure, &finished)
+                // SAFETY: nobody can claim the output before it is in `finished`.
+                && unsafe { test.has_failed(task) }
+            {
+                members.finished.extend(finished);
+                return Self::stop(members);
+            }
             members.finished.extend(finished);
         }
         if self.kind == SetKind::Group || members.unfinished.len() == members.jobs.len() {
             Self::notify(members);
         }
+    }
+
+    /// Has the first task that fails cancel the others, or does that now if one has `failed`.
+    ///
+    /// # Safety
+    /// This is a group whose tasks return the type that `test` was made for.
+    pub(crate) unsafe fn fail_fast(&self, test: FailureTest, failed: bool) {
+        let mut members = self.members.lock();
+        // SAFETY: nobody has claimed these outputs.
+        let has_failed = |(_, task): &Placed<P>| unsafe { test.has_failed(task) };
+        if failed || members.finished.iter().any(has_failed) {
+            Self::stop(members);
+        } else if let OnFailure::GoOn = members.on_failure {
+            members.on_failure = OnFailure::Stop(test);
+        }
+    }
+
+    /// The task that failed is in `finished` already, so no cancellation can hide its error.
+    fn stop(mut members: Guard<'_, P, Members<P>>) {
+        members.on_failure = OnFailure::Stopped;
+        let others: Vec<_> = members.tasks().cloned().collect();
+        Self::notify(members);
+        Self::cancel_all(others.iter());
+    }
+
+    /// Whether a failure has stopped the group. If not, the next change wakes `parker`.
+    pub(crate) fn has_failed(&self, parker: Option<&Waker>) -> bool {
+        let mut owner = parker.cloned();
+        let mut members = self.members.lock();
+        if owner.is_some() {
+            mem::swap(&mut members.owner, &mut owner);
+        }
+        matches!(members.on_failure, OnFailure::Stopped)
     }
 
     /// Counts a bare task in or out, or a scope's body out.
@@ -180,13 +223,17 @@ impl<P: Platform> TaskSet<P> {
         members.changed = true;
         let owner = members.owner.take();
         drop(members);
-        owner.into_iter().for_each(Waker::wake);
+        wake_all::<P>(owner);
     }
 
     /// Whether it is worth another look. If not, the next change wakes `parker`.
     pub(crate) fn poll(&self, parker: &Waker) -> bool {
+        // A stream's waker is foreign, so it is cloned and dropped outside the lock.
+        let mut owner = Some(parker.clone());
         let mut members = self.members.lock();
-        members.owner = (!members.changed).then(|| parker.clone());
+        if !members.changed {
+            mem::swap(&mut members.owner, &mut owner);
+        }
         mem::take(&mut members.changed)
     }
 

@@ -48,7 +48,7 @@ impl State {
         self.has(CANCELLED)
     }
 
-    pub(super) fn is_resolved(self) -> bool {
+    pub(crate) fn is_resolved(self) -> bool {
         self.has(COMPLETE | CANCELLED)
     }
 
@@ -67,6 +67,18 @@ impl State {
     pub(super) fn job_origin(self) -> Option<JobOrigin> {
         let origins = [JobOrigin::Refused, JobOrigin::Handler, JobOrigin::Stop];
         origins.into_iter().find(|&it| it as u32 == self.0 & JOB)
+    }
+
+    /// As a handle's `Debug` shows it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            _ if self.is_cancelled() => "Cancelled",
+            _ if self.is_complete() => "Finished",
+            _ if self.is_running() && self.is_interrupted() => "Interrupted",
+            _ if self.is_running() => "Running",
+            _ if self.job_origin().is_some() => "Returned",
+            _ => "Waiting",
+        }
     }
 
     pub(super) fn started(self) -> Option<Self> {

@@ -95,3 +95,14 @@ fn every_task_has_an_id_of_its_own_which_prints_as_its_number() {
     }
     gate.open();
 }
+
+#[test]
+fn default_pools_name_their_threads_differently() {
+    let name = || std::thread::current().name().unwrap().to_owned();
+    let names = [(); 2].map(|()| run(&sized(1, 1).build().unwrap(), name));
+    assert_ne!(names[0], names[1]);
+    for name in names {
+        let parts: Vec<_> = name.split('-').collect();
+        assert!(matches!(parts[..], ["threadwell", _, "0"]), "{name}");
+    }
+}

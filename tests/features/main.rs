@@ -3,8 +3,11 @@
 
 mod allocations;
 mod async_submission;
+mod async_waits;
 mod back_pressure;
+mod cancel_handles;
 mod draining;
+mod fail_fast;
 mod fairness;
 mod fitting_in;
 mod groups;
