@@ -25,7 +25,7 @@ use rig::{Clause, Rig};
 /// The rule that `P` broke. Threads that are stuck in `P` stay so.
 pub fn check<P: Platform>(sleep: fn(Duration), patience: Duration) -> Result<(), Breach> {
     // Each relies only on what comes before it.
-    let clauses: [Clause<P>; _] = [
+    let clauses: &[Clause<P>] = &[
         threads::options_are_usable,
         threads::spawn_runs_beside_its_caller,
         threads::join_waits,
