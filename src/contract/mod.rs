@@ -47,6 +47,6 @@ pub fn check<P: Platform>(sleep: fn(Duration), patience: Duration) -> Result<(),
         threads::dropped_thread_runs_on,
     ];
     clauses
-        .into_iter()
+        .iter()
         .try_for_each(|clause| clause(&Rig::new(sleep, patience)))
 }

@@ -152,10 +152,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         };
         let mut error = None;
         let cause = loop {
+            let follow_up = H::is_follow_up(self, &task);
             let ctl = self.ctl.load();
             match ctl.state() {
                 RunState::Running => {}
-                RunState::Shutdown if H::is_follow_up(self, &task) => queue.back.follow_up = true,
+                RunState::Shutdown if follow_up => queue.back.follow_up = true,
                 _ => {
                     P::record(Step::RefusedShutDown);
                     break Some(Cause::ShutDown);
@@ -169,8 +170,8 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 Verdict::Queue => break None,
                 Verdict::AddWorker { limit } => {
                     let number = queue.back.next_number();
-                    H::placed(self, &task, Ticket::unqueued(priority, number));
                     P::record(Step::Grow(self.id.task(number), limit));
+                    H::placed(self, &task, Ticket::unqueued(priority, number));
                     drop(queue);
                     let mut first = Some((number, task));
                     match self.add_worker(&mut first, ctl, limit, ctl.state()) {
