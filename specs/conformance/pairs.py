@@ -16,6 +16,9 @@ KEEP_ALIVE_MS = 10
 LONG_MS = 1000
 ADMISSIONS = ["ok", "full", "shut_down", "no_thread"]
 JOINS = ["value", "cancelled", "not_held"]
+#: The operations that the task `a` makes, and those that are done to it.
+BY_A = ("follow-up", "fork", "inner-scope", "inner-group")
+ON_A = ("release", "panic", "interrupt")
 
 
 def do(verb: str, **fields: object) -> Json:
@@ -23,7 +26,7 @@ def do(verb: str, **fields: object) -> Json:
 
 
 def hold(*tasks: str) -> list[Json]:
-    return [do("execute", task=task) for task in tasks]
+    return [do("submit" if task == "a" else "execute", task=task) for task in tasks]
 
 
 def brief(verb: str, task: str) -> Json:
@@ -38,6 +41,7 @@ SCENES: dict[str, tuple[Json, list[Json]]] = {
     "empty": (ONE, []),
     "idle": (ELASTIC, [do("execute", task="done", body="return")]),
     "busy": (ELASTIC, hold("a")),
+    "busy-without-handle": (ELASTIC, [do("execute", task="a")]),
     "full": (ONE, hold("a", "b")),
     "evicting": (ONE | {"when_full": "discard_oldest"}, hold("a", "b")),
     "blocked": (ONE | {"when_full": "block"}, hold("a", "b", "c")),
@@ -49,11 +53,22 @@ SCENES: dict[str, tuple[Json, list[Json]]] = {
 def operations(task: str) -> dict[str, list[Json]]:
     """What one thread may do, with `task` as the name of the task that it submits."""
     submit, join = brief("submit", task), do("join", task=task, gives=JOINS)
+    pair = {"tasks": [f"{task}1", f"{task}2"], "body": "return"}
+    scope = do("scope", **pair, gives=ADMISSIONS)
+    group = do("group", **pair, gives=[*ADMISSIONS, "cancelled", "interrupted"])
+    within = do("shutdown_within", ms=0, then_ms=LONG_MS, gives=["ok", "interrupted"])
     return {
         "execute": [brief("execute", task)],
         "join": [submit, join],
         "cancel": [submit, do("cancel", task=task, gives=[True, False, "not_held"])],
-        "nested": [brief("execute", task)],
+        "wait": [brief("execute", task) | {"priority": 1, "wait_ms": KEEP_ALIVE_MS}],
+        "scope": [scope],
+        "group": [group],
+        "follow-up": [brief("execute", task)],
+        "fork": [submit, join],
+        "inner-scope": [scope],
+        "inner-group": [group],
+        "interrupt": [do("cancel", task="a", gives=[False])],
         "release": [do("release", task="a")],
         "panic": [do("panic", task="a")],
         "expire": [do("advance", ms=KEEP_ALIVE_MS)],
@@ -63,12 +78,13 @@ def operations(task: str) -> dict[str, list[Json]]:
         "idle": [do("wait_idle", ms=LONG_MS)],
         "shutdown": [do("shutdown"), do("await_termination", ms=LONG_MS)],
         "stop": [do("shutdown_now"), do("await_termination", ms=LONG_MS)],
+        "within": [within],
         "drop": [do("drop", gives=["ok", "not_held"])],
     }
 
 
 def thread(operation: str, name: str) -> Json:
-    by = {"by": "a"} if operation == "nested" else {}
+    by = {"by": "a"} if operation in BY_A else {}
     return {**by, "as": name, "steps": operations(name)[operation]}
 
 
@@ -76,12 +92,14 @@ def races() -> Iterator[tuple[str, Json]]:
     for scene, (pool, setup) in SCENES.items():
         held = [step["task"] for step in setup if "task" in step and "body" not in step]
         for first, second in combinations_with_replacement(operations("x"), 2):
-            on_a = [it for it in (first, second) if it in ("nested", "release", "panic")]
-            if on_a and (not held or on_a == [first, first]):
+            on_a = [it for it in (first, second) if it in BY_A + ON_A]
+            if on_a and (not held or on_a == [first, first] or {first, second} <= {*BY_A}):
+                continue
+            if "interrupt" in on_a and setup[0]["do"] != "submit":
                 continue
             ending: Json = {"active": 0, "queued": 0}
             # The join of a task that a stop has returned waits for whoever holds the job.
-            if (first, second) != ("join", "stop"):
+            if first != "join" or second not in ("stop", "within"):
                 ending["calls"] = {"x": "ok", "y": "ok"}
             releases = [{"steps": [do("release", task=task)]} for task in held]
             steps = [
@@ -94,6 +112,7 @@ def races() -> Iterator[tuple[str, Json]]:
                 {
                     "version": 2,
                     "about": f"`{first}` races with `{second}` in the scene `{scene}`.",
+                    "needs": [f"{it}s" for it in ("scope", "group") if it in first + second],
                     "pool": pool | {"keep_alive_ms": KEEP_ALIVE_MS},
                     "steps": steps,
                 },

@@ -71,7 +71,7 @@ final class Calls {
                 world.waitFor(World.NEVER, task::join, () -> !task.handle.isDone());
                 yield task.join();
             }
-            case "scope", "group" -> invokeAll(step.getAsJsonArray("tasks"));
+            case "scope", "group" -> invokeAll(step);
             case "prestart" -> pool.prestartAllCoreThreads();
             case "shutdown_now" -> handBack(shutdownNow());
             case "await_termination" -> awaitTermination(ms) ? "ok" : "timed_out";
@@ -130,8 +130,8 @@ final class Calls {
         return names;
     }
 
-    private String invokeAll(JsonArray names) throws InterruptedException {
-        Batch batch = new Batch(names);
+    private String invokeAll(JsonObject step) throws InterruptedException {
+        Batch batch = new Batch(step);
         try {
             if (pool.invokeAll(batch).stream().anyMatch(Future::isCancelled)) return "cancelled";
             return batch.given.stream().anyMatch(task -> task.progress.equals("panicked")) ? "panicked" : "ok";
@@ -145,11 +145,13 @@ final class Calls {
 
     /** Makes each task as invokeAll asks for it. Its end is where that call begins to wait. */
     private final class Batch extends AbstractCollection<Task> implements Iterator<Task> {
+        private final JsonObject step;
         private final JsonArray names;
         private final List<Task> given = new ArrayList<>();
 
-        Batch(JsonArray names) {
-            this.names = names;
+        Batch(JsonObject step) {
+            this.step = step;
+            names = step.getAsJsonArray("tasks");
         }
 
         @Override
@@ -176,6 +178,7 @@ final class Calls {
             Task task = new Task(world);
             task.caller = Thread.currentThread();
             task.admission = "waiting";
+            task.takeBody(step);
             tasks.put(names.get(given.size()).getAsString(), task);
             given.add(task);
             return task;

@@ -29,10 +29,7 @@ final class Run {
             tasks.put(step.get("task").getAsString(), new Task(world));
         }
         Task task = step.has("task") ? tasks.get(step.get("task").getAsString()) : null;
-        if (step.has("body")) {
-            if (step.get("body").getAsString().equals("panic")) task.panic();
-            else task.release();
-        }
+        if (task != null) task.takeBody(step);
         AtomicReference<Object> result = new AtomicReference<>("ok");
         switch (action) {
             case "advance" -> world.advance(step.get("ms").getAsLong());

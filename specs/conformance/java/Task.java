@@ -1,3 +1,4 @@
+import com.google.gson.JsonObject;
 import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
@@ -50,6 +51,14 @@ final class Task implements Runnable, Callable<Object> {
             progress = "panicked";
             throw new Panic();
         });
+    }
+
+    /** Has it end by itself, if the step gives it a `body`. */
+    void takeBody(JsonObject step) {
+        if (!step.has("body")) return;
+        lookForInterrupt();
+        if (step.get("body").getAsString().equals("panic")) panic();
+        else release();
     }
 
     void lookForInterrupt() {

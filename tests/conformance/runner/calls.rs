@@ -7,7 +7,7 @@ use threadwell::{Job, RejectReason, Rejected, ShutdownOutcome, TaskBuilder, Task
 use threadwell_manual::{Manual, world};
 
 use super::observation::{Reply, Resolution, Status, Word};
-use super::step::{Call, Options};
+use super::step::{Call, Ending, Options};
 use super::subject::Subject;
 use super::task::Task;
 
@@ -29,8 +29,8 @@ impl Subject {
                 let admission = builder.unwrap_or(pool.task()).submit(task.body());
                 return admit(task, admission.map(|handle| task.keep(handle))).into();
             }
-            Call::Scope(names) => return self.scope(names).into(),
-            Call::Group(names) => return self.group(names).into(),
+            Call::Scope(names, body) => return self.scope(names, *body).into(),
+            Call::Group(names, body) => return self.group(names, *body).into(),
             Call::Join(name) => {
                 return Reply::Word(match tasks[name].join() {
                     Some(Resolution::Value) => Word::Value,
@@ -98,19 +98,21 @@ impl Subject {
     fn admit_all(
         &self,
         names: &[String],
+        body: Option<Ending>,
         mut submit: impl FnMut(&String) -> Result<(), Rejected>,
     ) -> Option<Word> {
         let admit = |name| {
             // An interrupt of the caller passes down to it.
             self.tasks[name].record().targeted = true;
+            body.inspect(|&ending| self.tasks[name].end(ending));
             admit(&self.tasks[name], submit(name))
         };
         names.iter().map(admit).find(|&word| word != Word::Ok)
     }
 
-    fn scope(&self, names: &[String]) -> Word {
+    fn scope(&self, names: &[String], body: Option<Ending>) -> Word {
         let refusal = self.pool.scope(|scope| {
-            self.admit_all(names, |name| {
+            self.admit_all(names, body, |name| {
                 let body = self.tasks[name].body();
                 scope.task().name(name.clone()).execute(body)
             })
@@ -118,9 +120,9 @@ impl Subject {
         refusal.unwrap_or(Word::Ok)
     }
 
-    fn group(&self, names: &[String]) -> Word {
+    fn group(&self, names: &[String], body: Option<Ending>) -> Word {
         let mut group = self.pool.group();
-        let refusal = self.admit_all(names, |name| {
+        let refusal = self.admit_all(names, body, |name| {
             let body = self.tasks[name].body();
             group.task().name(name.clone()).submit(body).map(drop)
         });

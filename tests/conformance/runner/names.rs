@@ -51,7 +51,7 @@ impl Names {
                 introduce(&mut self.tasks, "task", task)?;
                 self.handles.insert(task.clone());
             }
-            Action::Call(Call::Scope(tasks) | Call::Group(tasks)) => {
+            Action::Call(Call::Scope(tasks, _) | Call::Group(tasks, _)) => {
                 for task in tasks {
                     introduce(&mut self.tasks, "tasks", task)?;
                 }

@@ -48,8 +48,8 @@ pub struct RacingStep {
 pub enum Call {
     Execute(String, Options),
     Submit(String, Options),
-    Scope(Vec<String>),
-    Group(Vec<String>),
+    Scope(Vec<String>, Option<Ending>),
+    Group(Vec<String>, Option<Ending>),
     Join(String),
     Cancel(String),
     RunReturned(String),
@@ -222,8 +222,8 @@ impl WrittenStep {
             }
             "execute" => Call::Execute(take!(task), self.take_options()),
             "submit" => Call::Submit(take!(task), self.take_options()),
-            "scope" => Call::Scope(take!(tasks)),
-            "group" => Call::Group(take!(tasks)),
+            "scope" => Call::Scope(take!(tasks), self.body.take()),
+            "group" => Call::Group(take!(tasks), self.body.take()),
             "join" => Call::Join(take!(task)),
             "cancel" => Call::Cancel(take!(task)),
             "run_returned" => Call::RunReturned(take!(task)),
