@@ -28,6 +28,7 @@ pub fn bounded() -> Model {
         .fuse_locks(true)
         .schedules(600)
         .faults(Fault::KeepAliveExpiry, 0)
+        .show_pool_steps()
         .inspect(audit)
 }
 

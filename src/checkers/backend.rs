@@ -1,8 +1,9 @@
 //! What differs between the checkers.
 
-use alloc::{boxed::Box, string::String};
+use alloc::boxed::Box;
 
 use super::model::{Body, Plan};
+use super::search::Spot;
 use super::thread::Context;
 use crate::platform::{Lock, Word};
 
@@ -35,8 +36,17 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// block nor have an effect.
     fn as_one_step(steps: impl FnOnce());
 
-    /// Runs all of `plan`'s executions, or just what `replay` names.
-    fn explore(plan: &Plan, replay: Option<String>, body: Body);
+    /// Runs all of `plan`'s executions.
+    fn explore(plan: &Plan, body: Body);
+
+    /// A plan whose failures, if it has any, are easier to read than those of `plan`.
+    fn simpler(plan: &Plan) -> Option<Plan>;
+
+    /// Whether `pass` is in this checker's notation.
+    fn has_pass(pass: &str) -> bool;
+
+    /// Runs the executions of one pass, at least as far as `spot`.
+    fn replay(plan: &Plan, spot: &Spot, body: Body);
 }
 
 /// Blocks one thread until another lets it go on. Each `sleep` is paired with one `rouse`.

@@ -5,7 +5,7 @@ use core::ops::{Deref, DerefMut};
 use core::{any::type_name, fmt};
 
 use super::backend::Backend;
-use super::{run, thread::column};
+use super::{failure, run, thread::column};
 use crate::platform;
 
 /// A lock's number within its execution, and the type that it guards.
@@ -79,7 +79,7 @@ impl<T: Send, B: Backend> platform::Lock<T> for Lock<T, B> {
     fn lock(&self) -> Guard<'_, T, B> {
         let (thread, number, name) = (column::<B>(), self.number, type_name::<T>());
         if let Some(Err((_, outer))) = run::with(|run| run.locks.add_order(thread, number)) {
-            run::abandon(&format!(
+            failure::abandon(&format!(
                 "lock order: the lock around {name} is taken both before and after that around {outer}"
             ));
         }

@@ -2,30 +2,42 @@
 
 mod backend;
 mod clock;
+mod failure;
 mod lock;
 #[cfg(loom)]
 pub mod loom;
+mod misuse;
 mod model;
 mod parker;
 mod platform;
+mod progress;
+mod report;
 mod run;
 mod script;
+mod search;
 #[cfg(feature = "shuttle")]
 pub mod shuttle;
+mod source;
 mod spawner;
 mod stage;
+mod sync;
+mod table;
 mod thread;
 mod timeline;
+
+pub(crate) use misuse::{OutsideModels, forbid_std};
 
 /// Declares the same names for each checker, so that a model changes checkers with one import.
 macro_rules! model_names_for {
     ($backend:ty) => {
-        pub use $crate::checkers::model::{Report, TimedWaits};
+        pub use $crate::checkers::model::TimedWaits;
+        pub use $crate::checkers::report::Report;
         pub use $crate::checkers::script::Fault;
         pub use $crate::checkers::timeline::{Event, Note, Timeline, What};
 
         /// The types behind this module's aliases, with their methods.
         pub mod any_checker {
+            pub use $crate::checkers::sync::{Atomic, Condvar, Mutex, MutexGuard};
             pub use $crate::checkers::{model::Model, platform::Checked, thread::Thread};
         }
 
@@ -33,6 +45,7 @@ macro_rules! model_names_for {
         pub type Checker = $crate::checkers::platform::Checked<$backend>;
 
         $crate::names::names_for!(Checker);
+        $crate::checkers::sync::sync_names_for!($backend);
 
         /// How a model is explored: [`any_checker::Model`] on this checker.
         pub type Model = $crate::checkers::model::Model<$backend>;
@@ -66,14 +79,21 @@ macro_rules! model_names_for {
             $crate::checkers::stage::race::<$backend, T>(racing)
         }
 
+        /// Makes way for the other threads. A loop that polls must call this, or `sleep`.
+        pub fn yield_now() {
+            <$backend as $crate::checkers::backend::Backend>::yield_now();
+        }
+
         /// A choice that is tried both ways. One name has one answer throughout an execution.
         pub fn either(name: &'static str) -> bool {
             $crate::checkers::script::either::<$backend>(name)
         }
 
         /// Adds `value` to the timeline, in this thread's column. It is no scheduling point.
+        #[track_caller]
         pub fn note(value: impl ::core::any::Any + ::core::fmt::Debug + Send + Sync) {
-            $crate::checkers::run::record::<$backend>(What::Note(Note::new(value)));
+            let line = ::core::panic::Location::caller();
+            $crate::checkers::run::record_at::<$backend>(What::Note(Note::new(value)), line);
         }
 
         /// How many of the pool's own locks this thread holds. It is no scheduling point.

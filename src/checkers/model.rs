@@ -2,12 +2,14 @@
 
 use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, marker::PhantomData};
-use std::{env, eprintln, sync::mpsc, thread};
 
 use super::backend::Backend;
-use super::run::{self, REPLAY};
+use super::failure::or_fail;
+use super::report::Report;
 use super::script::Fault;
+use super::table::View;
 use super::timeline::Timeline;
+use super::{run, search, stage};
 
 /// One execution's first thread.
 pub type Body = Arc<dyn Fn() + Send + Sync>;
@@ -38,22 +40,18 @@ pub(super) enum Staging {
     HoldWorkers,
 }
 
-/// What a check explored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// How often the model ran.
-    pub executions: u64,
-    /// How many combinations of faults and choices loom searched. 0 under shuttle.
-    pub scripts: u64,
-    /// The bound on loom's search. `None` if it had none, and under shuttle.
-    pub preemptions: Option<usize>,
+/// How far loom searches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bound {
+    Fixed(Option<u8>),
+    /// With no preemptions, then one and so on up to this many, while that stays quick.
+    Deepening(u8),
 }
 
 /// A model's settings. Each checker ignores those of the other.
 #[derive(Clone)]
 pub struct Plan {
-    pub(super) preemptions: Option<usize>,
+    pub(super) preemptions: Bound,
     pub(super) fuse_locks: bool,
     pub(super) schedules: usize,
     pub(super) seed: u64,
@@ -61,6 +59,7 @@ pub struct Plan {
     pub(super) timed_waits: TimedWaits,
     pub(super) staging: Staging,
     pub(super) allow_panics: bool,
+    pub(super) view: View,
     pub(super) goals: Vec<(&'static str, Judge<bool>)>,
     inspectors: Vec<Judge<()>>,
 }
@@ -79,17 +78,19 @@ impl Plan {
 pub struct Model<B>(Plan, PhantomData<B>);
 
 impl<B: Backend> Model<B> {
-    /// Three preemptions under loom, 1,000 schedules under shuttle, and one keep-alive expiry.
+    /// Up to three [preemptions](Self::preemptions) under loom, 1,000 schedules under shuttle, and
+    /// one keep-alive expiry.
     pub fn new() -> Self {
         let plan = Plan {
-            preemptions: Some(3),
-            fuse_locks: false,
+            preemptions: Bound::Deepening(3),
+            fuse_locks: true,
             schedules: 1000,
             seed: 0,
             faults: [0; Fault::COUNT],
             timed_waits: TimedWaits::RunOut,
             staging: Staging::Whole,
             allow_panics: false,
+            view: View::User,
             goals: Vec::new(),
             inspectors: Vec::new(),
         };
@@ -97,15 +98,18 @@ impl<B: Backend> Model<B> {
     }
 
     /// For loom: how often a thread that could go on is switched out. `None` is exhaustive.
+    /// The search is complete to this bound, however long that takes.
+    ///
+    /// Unset, loom searches with 0, 1, 2 and 3 in turn, but leaves out a bound above 1 that would
+    /// take more than some seconds. It then says so, and [`Report::preemptions`] tells how far it got.
     pub fn preemptions(mut self, bound: Option<u8>) -> Self {
-        self.0.preemptions = bound.map(usize::from);
+        self.0.preemptions = Bound::Fixed(bound);
         self
     }
 
     /// For loom: whether taking one of the pool's locks and the step that follows under it count
     /// as one. That leaves far fewer executions and the same outcomes, except a deadlock by lock
-    /// order. The model must then not call loom's `explore` or `stop_exploring`. The default is
-    /// false.
+    /// order, which is checked apart. The default is true.
     pub fn fuse_locks(mut self, fuse: bool) -> Self {
         self.0.fuse_locks = fuse;
         self
@@ -146,8 +150,15 @@ impl<B: Backend> Model<B> {
         self
     }
 
+    /// Shows each of the pool's own steps in a failure's timeline, as `THREADWELL_STEPS=1` does.
+    pub fn show_pool_steps(mut self) -> Self {
+        self.0.view = View::Pool;
+        self
+    }
+
     /// Faults strike, and loom tries other schedules, only inside `race`. What comes before it
-    /// sets the scene, and what comes after it checks the outcome.
+    /// sets the scene, and what comes after it checks the outcome. The check fails if there is
+    /// no `race`.
     pub fn staged(mut self) -> Self {
         self.0.staging = Staging::Race;
         self
@@ -181,37 +192,19 @@ impl<B: Backend> Model<B> {
     /// Runs `body` under each schedule and script.
     ///
     /// # Panics
-    /// If an execution panics or deadlocks, with its timeline and how to replay it. Its threads
-    /// are leaked. Also if a goal is not reached.
+    /// If an execution panics or deadlocks, with its timeline and how to replay it. `body` runs
+    /// again to explain it, and its threads are leaked. Also if a goal is not reached.
     #[track_caller]
     pub fn check(self, body: impl Fn() + Send + Sync + 'static) -> Report {
-        let body = Arc::new(move || {
+        let body: Body = Arc::new(move || {
             run::begin::<B>();
-            run::or_fail(&body);
-            super::stage::returns(0);
+            or_fail(&body);
+            stage::returns(0);
         });
-        match Self::verdict(self.0, body) {
+        match search::check::<B>(&self.0, &body) {
             Ok(report) => report,
             Err(failure) => panic!("{failure}"),
         }
-    }
-
-    fn verdict(plan: Plan, body: Body) -> run::Verdict {
-        let replay = env::var(REPLAY).ok();
-        let complete = replay.is_none();
-        if !complete {
-            eprintln!("{REPLAY} is set, so this is not a complete check");
-        }
-        let (sender, verdict) = mpsc::channel();
-        let name = thread::current().name().unwrap_or("model").into();
-        let explore = move || {
-            run::install(plan.clone(), sender);
-            run::or_fail(|| B::explore(&plan, replay, body));
-            run::conclude(complete);
-        };
-        let spawned = thread::Builder::new().name(name).spawn(explore);
-        spawned.expect("the checker needs a thread");
-        verdict.recv().expect("the checker gives a verdict")
     }
 }
 

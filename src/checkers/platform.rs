@@ -9,8 +9,8 @@ use super::lock::Lock;
 use super::parker::Parker;
 use super::spawner::Spawner;
 use super::thread::{self, Thread};
-use super::{clock, run, timeline::What};
-use crate::platform::ConfigError;
+use super::{clock, failure, run, timeline::What};
+use crate::ConfigError;
 use crate::platform::{Local, Panic, Platform, SpawnError, Step, ThreadMain};
 
 /// Runs the pool on a model checker's threads.
@@ -47,7 +47,7 @@ unsafe impl<B: Backend> Platform for Checked<B> {
     }
 
     fn catch_panic<R>(f: impl FnOnce() -> R) -> Result<R, Panic> {
-        panic::catch_unwind(AssertUnwindSafe(f)).inspect_err(run::caught::<B>)
+        panic::catch_unwind(AssertUnwindSafe(f)).inspect_err(failure::caught::<B>)
     }
 
     fn resume_panic(panic: Panic) -> ! {

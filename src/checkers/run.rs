@@ -1,40 +1,41 @@
-//! The state of a check in progress, and how a failure gets out of it.
+//! The state of a check in progress.
 //!
 //! The checker does not see this state, so using it adds no scheduling point. Under a checker's
 //! own entry point there is none: the pool then runs with no faults and no timeline.
 
-use alloc::{collections::BTreeSet, format, rc::Rc, string::String, vec::Vec};
-use core::{cell::RefCell, mem};
-use std::panic::{self, AssertUnwindSafe};
+use alloc::{collections::BTreeSet, format, rc::Rc, string::String, sync::Arc, vec::Vec};
+use core::{cell::RefCell, mem, panic::Location};
 use std::{sync::mpsc, thread};
 
 use super::backend::Backend;
-use super::clock;
+use super::failure::{self, Unwinding};
 use super::lock::Locks;
-use super::model::{Plan, Report};
+use super::model::{Plan, Staging};
+use super::progress::Progress;
+use super::report::Report;
 use super::script::{Choices, Script};
+use super::search::{Passed, Spot, Verdict};
+use super::source::Source;
 use super::stage::Stage;
-use super::thread::column;
 use super::timeline::{Event, Timeline, What};
-use crate::platform::Panic;
-use crate::platform::panic_message;
-
-/// The variable that narrows a check to one failure.
-pub(super) const REPLAY: &str = "THREADWELL_REPLAY";
-
-pub(super) type Verdict = Result<Report, String>;
+use super::{clock, thread::column};
 
 pub(super) struct Run {
     pub(super) plan: Rc<Plan>,
     pub(super) report: Report,
+    pub(super) notice: Option<String>,
     /// Which of the plan's goals some execution has reached.
-    pub(super) reached: BTreeSet<usize>,
+    reached: BTreeSet<usize>,
+    pub(super) has_raced: bool,
     pub(super) script: Script,
     /// Questions that this script could also have answered with yes.
     pub(super) open: BTreeSet<String>,
-    /// How to see this execution again.
-    pub(super) replay: String,
-    verdict: mpsc::Sender<Verdict>,
+    /// The execution that is under way.
+    pub(super) spot: Spot,
+    /// The one that a replay is for.
+    explained: Option<u64>,
+    progress: Arc<Progress>,
+    pub(super) verdict: mpsc::Sender<Verdict>,
 
     // The rest belongs to one execution.
     pub(super) timeline: Timeline,
@@ -42,8 +43,18 @@ pub(super) struct Run {
     pub(super) clock: Option<clock::Probe>,
     pub(super) locks: Locks,
     pub(super) choices: Choices,
-    /// Where in the timeline a panic began that is still unwinding.
-    unwinding_from: Option<usize>,
+    pub(super) unwinding: Option<Unwinding>,
+}
+
+impl Run {
+    #[cfg(loom)]
+    pub(super) fn is_replay(&self) -> bool {
+        self.explained.is_some()
+    }
+
+    pub(super) fn is_explaining(&self) -> bool {
+        self.explained == Some(self.spot.execution)
+    }
 }
 
 thread_local! {
@@ -52,21 +63,30 @@ thread_local! {
 }
 
 /// Makes this thread of the system the one that runs `plan`.
-pub(super) fn install(plan: Plan, verdict: mpsc::Sender<Verdict>) {
+pub(super) fn install(
+    plan: Plan,
+    explained: Option<u64>,
+    progress: Arc<Progress>,
+    verdict: mpsc::Sender<Verdict>,
+) {
     RUN.set(Some(Run {
         stage: Stage::new(&plan),
         plan: Rc::new(plan),
         report: Report::default(),
+        notice: None,
         reached: BTreeSet::new(),
+        has_raced: false,
         script: Script::new(),
         open: BTreeSet::new(),
-        replay: String::new(),
+        spot: Spot::default(),
+        explained,
+        progress,
         verdict,
         timeline: Timeline::default(),
         clock: None,
         locks: Locks::default(),
         choices: Choices::default(),
-        unwinding_from: None,
+        unwinding: None,
     }));
 }
 
@@ -75,28 +95,57 @@ pub(super) fn with<R>(f: impl FnOnce(&mut Run) -> R) -> Option<R> {
     RUN.with_borrow_mut(|run| run.as_mut().map(f))
 }
 
+/// As [`with`], for code that may run on any thread at any time.
+pub(super) fn try_with<R>(f: impl FnOnce(&mut Run) -> R) -> Option<R> {
+    let call = |run: &RefCell<Option<Run>>| run.try_borrow_mut().ok()?.as_mut().map(f);
+    RUN.try_with(call).ok().flatten()
+}
+
 pub(super) fn expect<R>(f: impl FnOnce(&mut Run) -> R) -> R {
     with(f).expect("this needs threadwell's `model` or `Model::check` around it")
 }
 
+/// Adds an event from somewhere inside the pool.
 pub(super) fn record<B: Backend>(what: What) {
-    record_on(column::<B>(), what);
+    let source = (with(|run| run.is_explaining()) == Some(true)).then(Source::stack);
+    record_on(column::<B>(), what, source);
 }
 
-pub(super) fn record_on(thread: usize, what: What) {
+/// Adds an event that the user's code asked for at `line`.
+pub(super) fn record_at<B: Backend>(what: What, line: &'static Location<'static>) {
+    record_on(column::<B>(), what, Some(Source::Caller(line)));
+}
+
+pub(super) fn record_on(thread: usize, what: What, source: Option<Source>) {
     with(|run| {
-        let events = &mut run.timeline.events;
-        run.unwinding_from =
-            thread::panicking().then(|| run.unwinding_from.unwrap_or(events.len()));
-        events.push(Event { thread, what });
+        run.unwinding.take_if(|_| !thread::panicking());
+        let timeline = &mut run.timeline;
+        let source = source.map(|source| (timeline.events.len(), source));
+        timeline.sources.extend(source);
+        timeline.events.push(Event { thread, what });
+    });
+}
+
+/// Starts a series of executions that [`Backend::replay`] knows as `pass`.
+pub(super) fn begin_pass(pass: String, about: String) {
+    expect(|run| {
+        run.progress.begin_pass(&about);
+        run.spot = Spot {
+            pass,
+            about,
+            execution: 0,
+        };
     });
 }
 
 /// Starts an execution, on its first thread.
 pub(super) fn begin<B: Backend>() {
+    failure::watch_panics();
     let clock = clock::start::<B>();
     expect(|run| {
         run.report.executions += 1;
+        run.spot.execution += 1;
+        run.progress.begin_execution();
         run.clock = Some(clock);
     });
     column::<B>();
@@ -104,13 +153,12 @@ pub(super) fn begin<B: Backend>() {
 
 /// Judges the execution before, if any, once all its threads have ended.
 pub(super) fn finish() {
-    expect(|run| run.timeline.end_unjoined());
-    let (plan, timeline) = expect(|run| (run.plan.clone(), mem::take(&mut run.timeline)));
-    let judged = panic::catch_unwind(AssertUnwindSafe(|| plan.judge(&timeline)));
-    let reached = judged.unwrap_or_else(|panic| {
-        expect(|run| run.timeline = timeline);
-        fail(panic)
+    let (plan, timeline) = expect(|run| {
+        run.unwinding = None;
+        run.timeline.end_unjoined();
+        (run.plan.clone(), mem::take(&mut run.timeline))
     });
+    let reached = failure::or_fail_on(timeline, |timeline| plan.judge(timeline));
     expect(|run| {
         run.reached.extend(reached);
         run.stage = Stage::new(&run.plan);
@@ -123,58 +171,23 @@ pub(super) fn finish() {
     });
 }
 
-/// Sees a panic that the pool caught. One with a message is likely a failed assertion in a task,
-/// which the pool must not hide.
-pub(super) fn caught<B: Backend>(panic: &Panic) {
-    if let Some(message) = panic_message(panic)
-        && with(|run| run.plan.allow_panics) == Some(false)
-    {
-        abandon(&format!("a task or hook panicked: {message}"));
-    }
-    record::<B>(What::PanicCaught);
-}
-
-/// Runs `f`, whose panic fails the model.
-pub(super) fn or_fail<R>(f: impl FnOnce() -> R) -> R {
-    panic::catch_unwind(AssertUnwindSafe(f)).unwrap_or_else(|panic| fail(panic))
-}
-
-fn fail(panic: Panic) -> ! {
-    if with(|_| ()).is_none() {
-        panic::resume_unwind(panic);
-    }
-    abandon(panic_message(&panic).unwrap_or("a thread panicked"))
-}
-
-/// Reports the failure and leaves the execution as it stands, for good. Unwinding its threads
-/// would run the pool's destructors on a checker that has given up, and abort the process.
-pub(super) fn abandon(cause: &str) -> ! {
-    expect(|run| {
-        // What follows is only the panic's own tidying up.
-        let end = run.unwinding_from.unwrap_or(usize::MAX);
-        run.timeline.events.truncate(end);
-        let Run {
-            timeline, replay, ..
-        } = &run;
-        let execution = run.report.executions;
-        let text = format!("{cause}\n\nExecution {execution} failed:\n\n{timeline}\n{replay}");
-        run.verdict.send(Err(text)).expect("the check waits");
-    });
-    loop {
-        thread::park();
-    }
-}
-
-/// Ends a check in which no execution failed.
-pub(super) fn conclude(goals_apply: bool) {
+/// Ends a search in which no execution failed.
+pub(super) fn conclude() {
     let run = RUN.take().expect("a run was installed");
     let goals = run.plan.goals.iter().enumerate();
-    let missed = goals.filter(|(goal, _)| goals_apply && !run.reached.contains(goal));
+    let missed = goals.filter(|(goal, _)| !run.reached.contains(goal));
     let missed: Vec<_> = missed.map(|(_, (name, _))| *name).collect();
-    let verdict = if missed.is_empty() {
-        Ok(run.report)
+    let gap = if run.plan.staging != Staging::Whole && !run.has_raced {
+        let cause = "the model is `staged()` but never calls `race(..)`, so nothing was explored";
+        Some(cause.into())
     } else {
-        Err(format!("no execution reached: {}", missed.join("; ")))
+        (!missed.is_empty()).then(|| format!("no execution reached: {}", missed.join("; ")))
     };
-    run.verdict.send(verdict).expect("the check waits");
+    let (report, notice) = (run.report, run.notice);
+    let passed = Passed {
+        report,
+        gap,
+        notice,
+    };
+    run.verdict.send(Ok(passed)).expect("the check waits");
 }

@@ -48,6 +48,10 @@ impl Stage {
         self.threads.get(&thread).copied()
     }
 
+    pub(super) fn has_deadline(&self) -> bool {
+        !self.deadlines.is_empty()
+    }
+
     fn awake(&self) -> usize {
         let threads = self.threads.values();
         threads.filter(|it| **it == Activity::Awake).count()
@@ -172,6 +176,7 @@ fn turn<B: Backend>(what: What, cues: impl FnOnce(&mut Stage) -> &mut Vec<Cue>) 
     settle::<B>();
     run::record::<B>(what);
     let (racing, cues) = run::expect(|run| {
+        run.has_raced = true;
         run.stage.racing = !run.stage.racing;
         (run.stage.racing, mem::take(cues(&mut run.stage)))
     });

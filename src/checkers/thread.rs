@@ -6,10 +6,11 @@ use core::{fmt, mem};
 use std::sync::Mutex;
 
 use super::backend::Backend;
+use super::misuse::InModel;
 use super::parker::Parker;
 use super::platform::Checked;
 use super::script::Fault;
-use super::{run, stage, timeline::What};
+use super::{failure, run, stage, timeline::What};
 use crate::platform::Local;
 
 #[derive(Clone)]
@@ -32,6 +33,7 @@ pub struct Context<B: Backend> {
     pub(super) chances: [Cell<u32>; Fault::COUNT],
     children: Cell<u32>,
     identity: OnceCell<Identity>,
+    _in_model: InModel,
 }
 
 impl<B: Backend> Context<B> {
@@ -44,6 +46,7 @@ impl<B: Backend> Context<B> {
             chances: Default::default(),
             children: Cell::default(),
             identity: OnceCell::new(),
+            _in_model: InModel::new(),
         }
     }
 
@@ -126,7 +129,7 @@ impl<T: Send + 'static, B: Backend> Thread<T, B> {
         let ((thread, started), (result, returned)) = (Slot::pair(), Slot::pair());
         let main = Box::new(move || {
             with_context::<B, _>(|context| _ = context.identity.get_or_init(|| identity));
-            run::or_fail(|| drop(returned.replace(Some(main()))));
+            failure::or_fail(|| drop(returned.replace(Some(main()))));
             run::record::<B>(What::Returned);
             stage::returns(column);
         });
@@ -151,11 +154,12 @@ impl<T: Send + 'static, B: Backend> Thread<T, B> {
     /// Waits for the thread's value. A panic in the thread has already failed the model.
     pub fn join(self) -> T {
         let thread = self.thread.replace(None).expect("the thread has started");
+        run::record::<B>(What::Joins(self.column));
         stage::joins(column::<B>(), self.column);
         B::join(thread);
         // Nothing but a join can tell that a thread has ended. So the worst schedule is the one
         // that holds it back until now, and every execution is that one.
-        run::record_on(self.column, What::Ended);
+        run::record_on(self.column, What::Ended, None);
         self.result.replace(None).expect("the thread has returned")
     }
 }

@@ -1,9 +1,11 @@
 //! One execution, as what each thread did and in which order.
 
-use alloc::{format, string::String, sync::Arc, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::{any::Any, fmt};
 
 use super::script::Fault;
+use super::source::Source;
+use crate::TaskId;
 use crate::platform::Step;
 
 trait Noted: Any + fmt::Debug + Send + Sync {}
@@ -11,7 +13,7 @@ trait Noted: Any + fmt::Debug + Send + Sync {}
 impl<T: Any + fmt::Debug + Send + Sync> Noted for T {}
 
 /// A value that a model put on its timeline.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Note(Arc<dyn Noted>);
 
 impl Note {
@@ -25,6 +27,12 @@ impl Note {
     }
 }
 
+impl fmt::Debug for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// What a thread did, or what befell it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +41,12 @@ pub enum What {
     Step(Step),
     /// It called `note`.
     Note(Note),
+    /// It used a type from `sync`, as this says.
+    Synced(String),
+    /// It waits on this type from `sync`, which that thread holds, if any does.
+    WaitsOn(String, Option<usize>),
+    /// It waits for this thread to end.
+    Joins(usize),
     /// It called `either`, and got this answer.
     Chose(&'static str, bool),
     /// A fault struck it.
@@ -52,22 +66,6 @@ pub enum What {
     RaceEnds,
 }
 
-impl What {
-    fn text(&self) -> String {
-        match self {
-            Self::Step(step) => format!("{step:?}"),
-            Self::Note(note) => format!("* {:?}", note.0),
-            Self::Chose(name, yes) => format!("? {name}: {yes}"),
-            Self::Fault(fault) => format!("! {fault:?}"),
-            Self::WaitRanOut | Self::PanicCaught => format!("! {self:?}"),
-            Self::Returned => "-- returns --".into(),
-            Self::Ended => "-- ends --".into(),
-            Self::RaceBegins => "-- race begins --".into(),
-            Self::RaceEnds => "-- race ends --".into(),
-        }
-    }
-}
-
 /// One entry of a timeline.
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -77,18 +75,33 @@ pub struct Event {
     pub what: What,
 }
 
-/// One execution's events, in order. It displays as a table with a column for each thread.
+/// One execution's events, in order.
+///
+/// It displays as a table with a column for each thread: with `{}` the model's own events and what
+/// became of its tasks, and with `{:#}` each of the pool's steps.
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     pub(super) events: Vec<Event>,
+    /// By the event's index.
+    pub(super) sources: BTreeMap<usize, Source>,
     /// Each column's thread name, if it was given one.
     pub(super) names: Vec<Option<String>>,
+    pub(super) task_names: BTreeMap<TaskId, String>,
+    /// How many values of each kind from `sync` there have been.
+    kinds: BTreeMap<String, usize>,
 }
 
 impl Timeline {
     pub(super) fn add_column(&mut self) -> usize {
         self.names.push(None);
         self.names.len() - 1
+    }
+
+    /// The number, from 1, of a new value of this kind.
+    pub(super) fn number(&mut self, kind: &str) -> usize {
+        let count = self.kinds.entry(kind.into()).or_default();
+        *count += 1;
+        *count
     }
 
     /// Ends the threads that nobody joined.
@@ -120,46 +133,6 @@ impl Timeline {
         self.events.iter().filter_map(|event| match &event.what {
             What::Note(note) => note.get(),
             _ => None,
-        })
-    }
-
-    fn title(&self, thread: usize) -> String {
-        if let Some(name) = &self.names[thread] {
-            return name.clone();
-        }
-        let mut own = self.events.iter().filter(|event| event.thread == thread);
-        let worker = own.find_map(|event| match event.what {
-            What::Step(Step::Locked(worker)) => Some(worker.0),
-            _ => None,
-        });
-        match (worker, thread) {
-            (Some(worker), _) => format!("worker {worker}"),
-            (None, 0) => "main".into(),
-            (None, _) => format!("thread {thread}"),
-        }
-    }
-}
-
-impl fmt::Display for Timeline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let titles: Vec<_> = (0..self.names.len())
-            .map(|thread| self.title(thread))
-            .collect();
-        let cell = |event: &Event| (event.thread, event.what.text());
-        let cells: Vec<_> = self.events.iter().map(cell).collect();
-        let mut widths: Vec<_> = titles.iter().map(String::len).collect();
-        for (thread, text) in &cells {
-            widths[*thread] = widths[*thread].max(text.chars().count());
-        }
-        let mut row = |text: &dyn Fn(usize) -> String| {
-            let padded = |(column, width)| format!("{:1$}", text(column), width);
-            let row: Vec<_> = widths.iter().copied().enumerate().map(padded).collect();
-            writeln!(f, "{}", row.join(" | ").trim_end())
-        };
-        row(&|column| titles[column].clone())?;
-        row(&|column| "-".repeat(widths[column]))?;
-        cells.iter().try_for_each(|(thread, text)| {
-            row(&|column| if column == *thread { text } else { "" }.into())
         })
     }
 }

@@ -18,15 +18,26 @@ use crate::platform::{ConfigError, Local, Panic, Platform, SpawnError, ThreadMai
 #[derive(Clone, Copy, Debug)]
 pub enum Std {}
 
+/// Fails the model that is running on this thread, if there is one.
+#[inline(always)]
+fn not_in_a_model() {
+    #[cfg(any(loom, feature = "shuttle"))]
+    crate::checkers::forbid_std();
+}
+
 // SAFETY: each operation is the standard library's own, or a thin layer over it.
 unsafe impl Platform for Std {
     type Word = AtomicU32;
+    #[cfg(not(any(loom, feature = "shuttle")))]
     type Lock<T: Send> = lock::PatientLock<T>;
+    #[cfg(any(loom, feature = "shuttle"))]
+    type Lock<T: Send> = crate::checkers::OutsideModels<lock::PatientLock<T>>;
     type Parker = parker::SpinParker;
     type Thread = thread::JoinHandle<()>;
     type Spawner = spawner::Spawner;
 
     fn check(spawner: &Self::Spawner) -> Result<(), ConfigError> {
+        not_in_a_model();
         spawner.check()
     }
 
@@ -72,6 +83,7 @@ unsafe impl Platform for Std {
             // the system has native thread-local storage.
             static LOCAL: ManuallyDrop<Local<Std>> = const { ManuallyDrop::new(Local::new()) };
         }
+        not_in_a_model();
         LOCAL.with(|local| f(local))
     }
 
@@ -79,6 +91,7 @@ unsafe impl Platform for Std {
         thread_local! {
             static PARKER: Arc<parker::SpinParker> = Arc::default();
         }
+        not_in_a_model();
         PARKER.try_with(Arc::clone).unwrap_or_default()
     }
 }

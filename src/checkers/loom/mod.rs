@@ -2,30 +2,30 @@
 //!
 //! Import `ThreadPool` from here instead of the crate's root, and run the code in [`model`]. Loom
 //! allows four threads besides the first, counting those that have ended.
+//!
+//! This module exists under `RUSTFLAGS="--cfg loom"`, and is built on loom 0.7. `docs/own-models.md`
+//! in the package tells how to write a model and read its failure.
 
-mod sync;
+mod primitives;
+mod search;
 
-use alloc::collections::{BTreeSet, VecDeque};
-use alloc::{boxed::Box, format, string::String, vec::Vec};
-use core::mem;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use alloc::boxed::Box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ::loom::thread;
 
 use super::backend::Backend;
-use super::model::{Body, Plan, Staging};
-use super::run::{self, REPLAY, or_fail};
-use super::script::Script;
+use super::failure::or_fail;
+use super::model::{Body, Bound, Plan};
 use super::thread::Context;
+use super::{run, search::Spot};
+use primitives::{EXPLORING, FUSING, LoomBed, LoomLock, blocking};
 use private::Loom;
-use sync::{EXPLORING, FUSING, LoomBed, LoomLock, blocking};
+use search::Pass;
 
-super::model_names_for!(Loom);
+super::model_names_for!(crate::checkers::loom::Loom);
 
 const STACK_SIZE: usize = 256 << 10;
-/// An execution with more scheduling points than this fails, as one that spins.
-const MAX_BRANCHES: usize = 20_000;
 
 mod private {
     #[derive(Debug)]
@@ -88,58 +88,27 @@ impl Backend for Loom {
         }
     }
 
-    /// Starts with the script in which nothing strikes. Each question that a script met and
-    /// declined gives a longer script, so every combination that can happen is searched.
-    fn explore(plan: &Plan, replay: Option<String>, body: Body) {
-        if let Some(replay) = replay {
-            let script = replay.split_terminator(';').map(String::from).collect();
-            search(plan, &script, body);
-            return;
-        }
-        let mut known = BTreeSet::new();
-        let mut scripts = VecDeque::from([Script::new()]);
-        while let Some(script) = scripts.pop_front() {
-            for question in search(plan, &script, body.clone()) {
-                let longer: Script = script.iter().cloned().chain([question]).collect();
-                if known.insert(longer.clone()) {
-                    scripts.push_back(longer);
-                }
-            }
-        }
+    fn explore(plan: &Plan, body: Body) {
+        search::explore(plan, &body);
     }
-}
 
-/// Tries every schedule under one script, and gives the questions that it left open.
-fn search(plan: &Plan, script: &Script, body: Body) -> BTreeSet<String> {
-    let text = Vec::from_iter(script.iter().map(String::as_str)).join(";");
-    run::expect(|run| {
-        run.report.scripts += 1;
-        run.report.preemptions = plan.preemptions;
-        run.script = script.clone();
-        run.replay = format!(
-            "The search is deterministic. To go straight to this script, run this test alone \
-             with {REPLAY}='{text}'"
-        );
-    });
-    let mut builder = ::loom::model::Builder::new();
-    builder.preemption_bound = plan.preemptions;
-    builder.expect_explicit_explore = plan.staging != Staging::Whole;
-    builder.max_branches = MAX_BRANCHES;
-    // Loom takes these from the environment, and passes a search that they cut short.
-    builder.max_duration = None;
-    builder.max_permutations = None;
-    builder.checkpoint_file = None;
-    let has_run = AtomicBool::new(false);
-    let exploring = plan.staging == Staging::Whole;
-    let fusing = plan.fuse_locks && exploring;
-    builder.check(move || {
-        EXPLORING.set(exploring);
-        FUSING.set(fusing);
-        if has_run.swap(true, Relaxed) {
-            run::finish();
-        }
-        body();
-    });
-    run::finish();
-    run::expect(|run| mem::take(&mut run.open))
+    fn simpler(plan: &Plan) -> Option<Plan> {
+        let fewer = match plan.preemptions {
+            Bound::Fixed(Some(bound)) => bound.checked_sub(1)?,
+            Bound::Fixed(None) => 3,
+            Bound::Deepening(_) => return None,
+        };
+        let mut plan = plan.clone();
+        plan.preemptions = Bound::Deepening(fewer);
+        Some(plan)
+    }
+
+    fn has_pass(pass: &str) -> bool {
+        Pass::parse(pass).is_some()
+    }
+
+    fn replay(plan: &Plan, spot: &Spot, body: Body) {
+        let pass = Pass::parse(&spot.pass).expect("the pass is loom's");
+        pass.search(plan, body);
+    }
 }

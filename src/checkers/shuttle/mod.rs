@@ -1,26 +1,29 @@
 //! The pool under [shuttle](https://docs.rs/shuttle), which samples the schedules of large models.
 //!
 //! Import `ThreadPool` from here instead of the crate's root, and run the code in [`model`].
+//!
+//! This module exists with the feature `shuttle`, and is built on shuttle 0.9. `docs/own-models.md`
+//! in the package tells how to write a model and read its failure.
 
-use alloc::{boxed::Box, format, string::String};
-use core::{mem, sync::atomic::Ordering::SeqCst};
-use std::sync::PoisonError;
+mod sample;
+
+use alloc::boxed::Box;
+use core::sync::atomic::Ordering::SeqCst;
+use std::{env, sync::PoisonError};
 
 use ::shuttle::rand::{RngCore, thread_rng};
-use ::shuttle::scheduler::{
-    PctScheduler, RandomScheduler, ReplayScheduler, Schedule, Scheduler, Task, TaskId,
-};
 use ::shuttle::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicU32};
-use ::shuttle::{Config, Runner, thread};
+use ::shuttle::thread;
 
 use super::backend::{Backend, Bed};
 use super::model::{Body, Plan};
-use super::run::{self, REPLAY};
+use super::search::Spot;
 use super::thread::Context;
 use crate::platform::{Lock, Word};
 use private::{Shuttle, ShuttleBed, ShuttleLock, ShuttleWord};
+use sample::Pass;
 
-super::model_names_for!(Shuttle);
+super::model_names_for!(crate::checkers::shuttle::Shuttle);
 
 const STACK_SIZE: usize = 2 << 20;
 /// PCT at depth `d` aims at faults that need `d` things to happen in a certain order.
@@ -77,90 +80,34 @@ impl Backend for Shuttle {
     /// Only loom needs to be told which steps depend on each other.
     fn as_one_step(_: impl FnOnce()) {}
 
-    fn explore(plan: &Plan, replay: Option<String>, body: Body) {
-        if let Some(schedule) = replay {
-            return sample("replay", ReplayScheduler::new_from_encoded(&schedule), body);
-        }
-        let (seed, each) = (plan.seed, plan.schedules / (PCT_DEPTHS.len() + 1));
+    fn explore(plan: &Plan, body: Body) {
+        // Shuttle's schedulers prefer this variable to the seed that they are given.
+        let seed = env::var("SHUTTLE_RANDOM_SEED").ok();
+        let seed = seed.and_then(|it| it.parse().ok()).unwrap_or(plan.seed);
+        let each = plan.schedules / (PCT_DEPTHS.len() + 1);
         for depth in PCT_DEPTHS {
-            let scheduler = Pct(
-                PctScheduler::new_from_seed(seed, depth, each),
-                Choice::NotRun,
-            );
-            let name = format!("PCT at depth {depth}, seed {seed}");
-            sample(&name, scheduler, body.clone());
+            Pass {
+                depth: Some(depth),
+                seed,
+            }
+            .sample(each, body.clone());
         }
         let rest = plan.schedules - each * PCT_DEPTHS.len();
-        let scheduler = RandomScheduler::new_from_seed(seed, rest);
-        sample(&format!("random, seed {seed}"), scheduler, body);
-    }
-}
-
-fn sample(name: &str, scheduler: impl Scheduler + 'static, body: Body) {
-    let replay = format!(
-        "Scheduler: {name}. To replay this execution, run this test alone with {REPLAY} set to \
-         the last schedule that shuttle printed above."
-    );
-    run::expect(|run| run.replay = replay);
-    let judged = Judged {
-        scheduler,
-        has_run: false,
-    };
-    Runner::new(judged, Config::new()).run(move || body());
-}
-
-/// PCT panics if its first execution never has two threads ready. This one ends instead, and
-/// leaves such a model to the random scheduler.
-struct Pct(PctScheduler, Choice);
-
-enum Choice {
-    NotRun,
-    NoneYet,
-    Made,
-}
-
-impl Scheduler for Pct {
-    fn new_execution(&mut self) -> Option<Schedule> {
-        match self.1 {
-            Choice::NotRun => self.1 = Choice::NoneYet,
-            Choice::NoneYet => return None,
-            Choice::Made => {}
-        }
-        self.0.new_execution()
+        Pass { depth: None, seed }.sample(rest, body);
     }
 
-    fn next_task(&mut self, ready: &[&Task], last: Option<TaskId>, yields: bool) -> Option<TaskId> {
-        if ready.len() > 1 {
-            self.1 = Choice::Made;
-        }
-        self.0.next_task(ready, last, yields)
+    /// The shallowest schedules come first as it is.
+    fn simpler(_: &Plan) -> Option<Plan> {
+        None
     }
 
-    fn next_u64(&mut self) -> u64 {
-        self.0.next_u64()
-    }
-}
-
-/// Has each execution judged before the next begins, while shuttle still knows its schedule.
-struct Judged<S> {
-    scheduler: S,
-    has_run: bool,
-}
-
-impl<S: Scheduler> Scheduler for Judged<S> {
-    fn new_execution(&mut self) -> Option<Schedule> {
-        if mem::replace(&mut self.has_run, true) {
-            run::finish();
-        }
-        self.scheduler.new_execution()
+    fn has_pass(pass: &str) -> bool {
+        Pass::parse(pass).is_some()
     }
 
-    fn next_task(&mut self, ready: &[&Task], last: Option<TaskId>, yields: bool) -> Option<TaskId> {
-        self.scheduler.next_task(ready, last, yields)
-    }
-
-    fn next_u64(&mut self) -> u64 {
-        self.scheduler.next_u64()
+    fn replay(_: &Plan, spot: &Spot, body: Body) {
+        let pass = Pass::parse(&spot.pass).expect("the pass is shuttle's");
+        pass.sample(usize::try_from(spot.execution).unwrap_or(usize::MAX), body);
     }
 }
 

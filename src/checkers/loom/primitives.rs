@@ -8,7 +8,7 @@ use loom::sync::{Mutex, MutexGuard};
 use loom::thread;
 
 use crate::checkers::backend::Bed;
-use crate::checkers::run::or_fail;
+use crate::checkers::failure::or_fail;
 use crate::platform::{Lock, Word};
 
 thread_local! {
