@@ -74,7 +74,7 @@ impl Backend for Shuttle {
         Some(thread_rng().next_u64())
     }
 
-    /// Sampling the scene's schedules too costs nothing.
+    /// The schedulers look at the stage for themselves.
     fn set_exploring(_: bool) {}
 
     /// Only loom needs to be told which steps depend on each other.

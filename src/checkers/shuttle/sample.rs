@@ -53,8 +53,9 @@ fn run(scheduler: impl Scheduler + 'static, body: Body) {
     Runner::new(judged, config).run(move || body());
 }
 
-/// PCT panics if its first execution never has two threads ready. This one ends instead, and
-/// leaves such a model to the random scheduler.
+/// PCT, kept to the race of a staged model so that its few changes of priority all fall there. The
+/// random scheduler varies the rest, and takes a model whose first execution never has two threads
+/// ready, at which PCT would panic.
 struct Pct(PctScheduler, Choice);
 
 enum Choice {
@@ -74,6 +75,12 @@ impl Scheduler for Pct {
     }
 
     fn next_task(&mut self, ready: &[&Task], last: Option<TaskId>, yields: bool) -> Option<TaskId> {
+        if !run::expect(|run| run.stage.racing) {
+            // The running thread if it can go on, and otherwise the next in a ring.
+            let ids = || ready.iter().map(|task| task.id());
+            let later = ids().filter(|&id| Some(id) > last || (Some(id) == last && !yields));
+            return later.min().or_else(|| ids().min());
+        }
         if ready.len() > 1 {
             self.1 = Choice::Made;
         }
