@@ -93,6 +93,8 @@ pub mod platform {
     pub use crate::std_platform::Std;
     pub use config_error::ConfigError;
     pub(crate) use config_error::MAX_WORKERS;
+    #[cfg(all(feature = "std", any(loom, feature = "shuttle")))]
+    pub(crate) use foreign::payload_message;
     pub(crate) use foreign::{Foreign, abort_on_unwind, contain, panic_message};
     pub(crate) use ids::PoolId;
     pub use ids::TaskId;

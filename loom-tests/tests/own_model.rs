@@ -32,7 +32,7 @@ fn outside_crate_is_told_of_its_bugs_and_passes_once_they_are_fixed() {
     has_line(&["test racy_serial_executor ... FAILED"]);
     has_line(&["jobs that ran"]);
     has_line(&["Atomic<bool>: true -> true", "| src/serial.rs:"]);
-    has_line(&["submits task", "| src/serial.rs:"]);
+    has_line(&["submits task \"drain\"", "| src/serial.rs:"]);
 
     has_line(&["test racy_cache ... FAILED"]);
     has_line(&["main joins thread", "at tests/models.rs:"]);

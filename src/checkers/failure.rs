@@ -1,7 +1,6 @@
 //! How a failure gets out of an execution.
 
-use alloc::{boxed::Box, format, string::String};
-use core::any::Any;
+use alloc::{boxed::Box, format};
 use std::panic::{self, AssertUnwindSafe};
 use std::{sync::Once, thread};
 
@@ -10,7 +9,7 @@ use super::report::{Cause, Failure};
 use super::run::{self, Run};
 use super::source::{Source, is_users};
 use super::timeline::{Timeline, What};
-use crate::platform::Panic;
+use crate::platform::{Panic, panic_message, payload_message};
 
 /// A panic that is still unwinding.
 pub(super) struct Unwinding {
@@ -18,11 +17,6 @@ pub(super) struct Unwinding {
     source: Option<Source>,
     /// How long the timeline was. What follows is only the panic's own tidying up.
     events: usize,
-}
-
-fn message(payload: &(dyn Any + Send)) -> Option<&str> {
-    let owned = payload.downcast_ref::<String>().map(String::as_str);
-    owned.or_else(|| payload.downcast_ref().copied())
 }
 
 /// Loom's and shuttle's words for it.
@@ -56,7 +50,7 @@ pub(super) fn watch_panics() {
             let at = info
                 .location()
                 .map(|at| format!("{}:{}", at.file(), at.line()));
-            let message = message(info.payload());
+            let message = payload_message(info.payload());
             let prints = run::try_with(|run| {
                 let at = at.filter(|at| is_users(at));
                 // The checker's own panics, as it unwinds the other threads, would hide the cause.
@@ -76,7 +70,7 @@ pub(super) fn watch_panics() {
 /// Sees a panic that the pool caught. One with a message is likely a failed assertion in a task,
 /// which the pool must not hide.
 pub(super) fn caught<B: Backend>(panic: &Panic) {
-    match message(&**panic) {
+    match panic_message(panic) {
         Some(message) if is_deadlock(message) => fail("", message),
         Some(message) if run::with(|run| run.plan.allow_panics) == Some(false) => {
             fail("a task or hook panicked: ", message)
@@ -91,7 +85,7 @@ pub(super) fn or_fail<R>(f: impl FnOnce() -> R) -> R {
         if run::with(|_| ()).is_none() {
             panic::resume_unwind(panic);
         }
-        fail("", message(&*panic).unwrap_or("a thread panicked"))
+        fail("", panic_message(&panic).unwrap_or("a thread panicked"))
     })
 }
 

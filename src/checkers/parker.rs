@@ -152,7 +152,8 @@ impl<B: Backend> Inner<B> {
 
 impl<B: Backend> platform::Parker for Parker<B> {
     fn park(&self, timeout: Option<Duration>) {
-        let (thread, idle) = (column::<B>(), with_context::<B, _>(|it| it.idle.take()));
+        let thread = column::<B>();
+        let idle = with_context::<B, _>(|it| !it.waits.take() && it.idle.take());
         let deadline = timeout.map(clock::deadline);
         let timeout = match deadline {
             None => Timeout::Never,

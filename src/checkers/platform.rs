@@ -10,8 +10,7 @@ use super::parker::Parker;
 use super::spawner::Spawner;
 use super::thread::{self, Thread};
 use super::{clock, failure, run, timeline::What};
-use crate::ConfigError;
-use crate::platform::{Local, Panic, Platform, SpawnError, Step, ThreadMain};
+use crate::platform::{ConfigError, Local, Panic, Platform, SpawnError, Step, TaskId, ThreadMain};
 
 /// Runs the pool on a model checker's threads.
 pub struct Checked<B>(Infallible, PhantomData<B>);
@@ -35,6 +34,10 @@ unsafe impl<B: Backend> Platform for Checked<B> {
 
     fn join(thread: Self::Thread) {
         thread.join();
+    }
+
+    fn inline_stack(spawner: &Spawner) -> usize {
+        spawner.inline_stack()
     }
 
     /// The least that lets two tasks race.
@@ -68,10 +71,18 @@ unsafe impl<B: Backend> Platform for Checked<B> {
     }
 
     fn record(step: Step) {
-        if let Step::Idle(_) = step {
-            thread::with_context::<B, _>(|context| context.idle.set(true));
+        match step {
+            Step::Idle(_) => thread::with_context::<B, _>(|context| context.idle.set(true)),
+            Step::Waits(_) => thread::with_context::<B, _>(|context| context.waits.set(true)),
+            _ => {}
         }
         run::record::<B>(What::Step(step));
+    }
+
+    fn record_name<'a>(task: TaskId, name: impl FnOnce() -> Option<&'a str>) {
+        if let Some(name) = name() {
+            run::with(|run| run.timeline.task_names.insert(task, name.into()));
+        }
     }
 }
 

@@ -13,11 +13,15 @@ use crate::generic::Builder;
 use crate::platform::ConfigError;
 use crate::platform::{SpawnError, ThreadMain};
 
+/// No checker gives a thread less, in bytes.
+pub(super) const LEAST_STACK: usize = 256 << 10;
+
 /// One pool's options for its threads.
 #[derive(Default)]
 pub struct Spawner {
     name: Option<String>,
     stack_size: usize,
+    inline_stack: Option<usize>,
     before_spawn: Option<Box<dyn Fn() -> Result<(), SpawnError> + Send + Sync>>,
     next_number: AtomicUsize,
 }
@@ -28,6 +32,11 @@ impl Spawner {
             Some(name) if name.contains('\0') => Err(ConfigError::NulInThreadName(name.clone())),
             _ => Ok(()),
         }
+    }
+
+    pub(super) fn inline_stack(&self) -> usize {
+        self.inline_stack
+            .unwrap_or(self.stack_size.max(LEAST_STACK) / 4)
     }
 
     pub(super) fn spawn<B: Backend>(&self, main: ThreadMain) -> Result<Thread<(), B>, SpawnError> {
@@ -63,6 +72,13 @@ impl<B: Backend> Builder<Checked<B>> {
     /// Each thread's stack size in bytes, if that is more than the checker gives anyway.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.spawner.stack_size = bytes;
+        self
+    }
+
+    /// Sets [`Platform::inline_stack`](crate::platform::Platform::inline_stack). With 0, each inline
+    /// run inside another moves to a new thread.
+    pub fn inline_stack(mut self, bytes: usize) -> Self {
+        self.spawner.inline_stack = Some(bytes);
         self
     }
 

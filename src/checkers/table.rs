@@ -4,7 +4,7 @@ use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use core::fmt;
 
 use super::timeline::{Event, Timeline, What};
-use crate::platform::{Leave, Step};
+use crate::platform::{Leave, Step, Wait};
 use crate::{RunState, TaskId};
 
 /// Whose events a table shows.
@@ -14,8 +14,23 @@ pub(super) enum View {
     Pool,
 }
 
+/// `name`, told apart from the `earlier` things that have it too.
+pub(super) fn numbered(name: &str, earlier: usize) -> String {
+    match earlier {
+        0 => name.into(),
+        _ => format!("{name} #{}", earlier + 1),
+    }
+}
+
 impl Timeline {
+    /// A column's heading. Two pools may each have a worker 0.
     pub(super) fn title(&self, thread: usize) -> String {
+        let name = self.thread_name(thread);
+        let namesakes = (0..thread).filter(|&other| self.thread_name(other) == name);
+        numbered(&name, namesakes.count())
+    }
+
+    fn thread_name(&self, thread: usize) -> String {
         let mut own = self.events.iter().filter(|event| event.thread == thread);
         let worker = own.find_map(|event| match event.what {
             What::Step(Step::Locked(id) | Step::Idle(id) | Step::Took(id, _)) => Some(id.0),
@@ -35,10 +50,16 @@ impl Timeline {
     }
 
     fn task(&self, id: TaskId) -> String {
-        match self.task_names.get(&id) {
+        let name = |id: TaskId| match self.task_names.get(&id) {
             Some(name) => format!("task {name:?}"),
             None => format!("task {}", u64::from(id)),
-        }
+        };
+        let ids = self.steps().filter_map(|step| match step {
+            Step::Queued(id) | Step::Took(_, id) | Step::Inline(id) => Some(id),
+            _ => None,
+        });
+        let namesakes = ids.filter(|&other| other < id && name(other) == name(id));
+        numbered(&name(id), BTreeSet::from_iter(namesakes).len())
     }
 
     /// What a thread waits for, if this is its last event.
@@ -50,6 +71,16 @@ impl Timeline {
             }
             What::Joins(thread) => format!("joins {}", self.title(*thread)),
             What::Step(Step::Idle(_)) => "is idle".into(),
+            What::Step(Step::Waits(wait)) => match wait {
+                Wait::Task(id) => format!("waits for {}", self.task(*id)),
+                Wait::Tasks => "waits for a scope, group or map".into(),
+                Wait::FreeWorker => "waits for a worker to take its task".into(),
+                Wait::Room => "waits for room".into(),
+                Wait::Idle => "waits for the pool to be idle".into(),
+                Wait::Termination => "waits for the pool to terminate".into(),
+                Wait::Sleep => "sleeps".into(),
+                other => format!("waits for {other:?}"),
+            },
             _ => return None,
         })
     }

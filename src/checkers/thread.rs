@@ -28,6 +28,8 @@ pub struct Context<B: Backend> {
     pub(super) parker: OnceCell<Arc<Parker<B>>>,
     /// Whether it has taken `Step::Idle` and has yet to park for that.
     pub(super) idle: Cell<bool>,
+    /// The same for `Step::Waits`. A waker that runs between `Idle` and its park may wait too.
+    pub(super) waits: Cell<bool>,
     pub(super) timeouts: Cell<u32>,
     /// How often each fault could have struck this thread.
     pub(super) chances: [Cell<u32>; Fault::COUNT],
@@ -42,6 +44,7 @@ impl<B: Backend> Context<B> {
             local: Local::new(),
             parker: OnceCell::new(),
             idle: Cell::default(),
+            waits: Cell::default(),
             timeouts: Cell::default(),
             chances: Default::default(),
             children: Cell::default(),

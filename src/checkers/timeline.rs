@@ -97,11 +97,11 @@ impl Timeline {
         self.names.len() - 1
     }
 
-    /// The number, from 1, of a new value of this kind.
-    pub(super) fn number(&mut self, kind: &str) -> usize {
+    /// Counts a new value of this kind, and gives how many there were before it.
+    pub(super) fn add_kind(&mut self, kind: &str) -> usize {
         let count = self.kinds.entry(kind.into()).or_default();
         *count += 1;
-        *count
+        *count - 1
     }
 
     /// Ends the threads that nobody joined.

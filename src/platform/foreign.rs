@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 use core::ops::{Deref, DerefMut};
-use core::{marker::PhantomData, mem};
+use core::{any::Any, marker::PhantomData, mem};
 
 use super::{Panic, Platform};
 
@@ -36,8 +36,13 @@ pub(crate) fn abort_on_unwind<R>(f: impl FnOnce() -> R) -> R {
 
 /// The text of a panic that was raised with one.
 pub(crate) fn panic_message(panic: &Panic) -> Option<&str> {
-    let literal = panic.downcast_ref::<&str>().copied();
-    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str))
+    payload_message(&**panic)
+}
+
+/// The same, for a payload outside its box.
+pub(crate) fn payload_message(payload: &(dyn Any + Send)) -> Option<&str> {
+    let literal = payload.downcast_ref::<&str>().copied();
+    literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str))
 }
 
 /// A value whose destructor is foreign code.

@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, sync::Arc, task::Wake};
 use core::{any::Any, error::Error, ops::DerefMut, time::Duration};
 
-use super::{ConfigError, Local, Step};
+use super::{ConfigError, Local, Step, TaskId};
 
 /// The payload of a caught panic.
 pub type Panic = Box<dyn Any + Send>;
@@ -97,6 +97,11 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
     /// that guard it. It must not block or call the pool.
     #[inline(always)]
     fn record(_step: Step) {}
+
+    /// Hears the name, if any, of the task that steps know as `task`. The rules of
+    /// [`record`](Self::record) apply.
+    #[inline(always)]
+    fn record_name<'a>(_task: TaskId, _name: impl FnOnce() -> Option<&'a str>) {}
 }
 
 /// An atomic 32-bit word. Every operation is sequentially consistent.

@@ -57,6 +57,7 @@ impl<P: Platform> Host<P> for TaskHost<P> {
 
     #[inline(always)]
     fn placed(core: &Arc<PoolCore<P>>, task: &Task<P>, ticket: Ticket) {
+        P::record_name(core.id.task(ticket.number), || task.name());
         // Nobody looks for a task that nobody observes.
         if let Task::Cell(task) = task
             && task.header.is_observed()

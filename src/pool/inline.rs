@@ -46,6 +46,7 @@ impl<P: Platform> Location<P> for PoolCore<P> {
 /// Runs a task that this worker has taken, on a stack with room for it.
 #[inline(never)]
 pub(super) fn run_nested<P: Platform>(core: &PoolCore<P>, number: u64, task: Task<P>) {
+    P::record_name(core.id.task(number), || task.name());
     let here = black_box(&raw const number).addr();
     P::with_local(|local| {
         let base = local.inline_base.get().unwrap_or(here);

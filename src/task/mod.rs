@@ -46,6 +46,13 @@ impl<P: Platform> Task<P> {
         }
     }
 
+    pub(crate) fn name(&self) -> Option<&str> {
+        match self {
+            Self::Bare(_) => None,
+            Self::Cell(runnable) => runnable.label()?.name.as_deref(),
+        }
+    }
+
     /// G1: nothing would tell a scope's owner that this task had not run.
     pub(crate) fn must_run(&self) -> bool {
         match self {

@@ -1,6 +1,8 @@
 //! The clock that all threads share, and the waits that move it.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
 
 use threadwell::platform::{Parker, Platform};
 use threadwell_loom_tests::*;
@@ -120,4 +122,24 @@ fn no_fault_strikes_a_steady_parker() {
         })
     });
     assert_eq!(seen, [[false, false], [false, true]]);
+}
+
+#[test]
+fn keep_alive_is_known_though_a_waker_waits_before_it() {
+    struct Napper;
+    impl Wake for Napper {
+        fn wake(self: Arc<Self>) {
+            sleep(Duration::from_secs(1)).unwrap();
+        }
+    }
+    bounded().check(|| {
+        let pool = sized(0, 1).queue_capacity(0).build().unwrap();
+        let busy = occupy(&pool);
+        let waker = Waker::from(Arc::new(Napper));
+        let mut waiting = pin!(pool.task().submit_async(|| ()));
+        let polled = waiting.as_mut().poll(&mut Context::from_waker(&waker));
+        assert!(polled.is_pending());
+        race(|| busy.open());
+        assert_eq!(pool.stats().threads, 1);
+    });
 }

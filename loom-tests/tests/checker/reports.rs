@@ -188,3 +188,33 @@ fn std_pool_inside_a_plain_loom_model_fails() {
         threadwell::interrupted();
     });
 }
+
+#[test]
+fn deadlock_names_the_tasks_that_are_waited_for() {
+    let report = failure(Model::new(), || {
+        let pool = ThreadPool::new(1);
+        let stuck = || _ = sleep(Duration::MAX);
+        let task = pool.task().name("stuck").submit(stuck).unwrap();
+        let mut group = pool.group();
+        group.submit(|| ()).unwrap();
+        spawn(|| task.join());
+        group.join_all();
+    });
+    for expected in [
+        "main waits for a scope, group or map",
+        "worker 0 sleeps",
+        "thread 2 waits for task \"stuck\"",
+    ] {
+        assert!(report.contains(expected), "no {expected:?} in {report}");
+    }
+}
+
+#[test]
+fn workers_and_tasks_of_two_pools_are_told_apart() {
+    let report = failure(Model::new(), || {
+        let _pools = [(); 2].map(|()| warm(sized(1, 1), 1));
+        panic!("to see the timeline");
+    });
+    let columns = ["worker 0 #2", "starts task 0 #2"].map(|text| column_of(&report, text));
+    assert_eq!(columns, [Some(2); 2], "{report}");
+}

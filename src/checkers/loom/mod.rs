@@ -18,14 +18,12 @@ use super::backend::Backend;
 use super::failure::or_fail;
 use super::model::{Body, Bound, Plan};
 use super::thread::Context;
-use super::{run, search::Spot};
+use super::{run, search::Spot, spawner::LEAST_STACK};
 use primitives::{EXPLORING, FUSING, LoomBed, LoomLock, blocking};
 use private::Loom;
 use search::Pass;
 
 super::model_names_for!(crate::checkers::loom::Loom);
-
-const STACK_SIZE: usize = 256 << 10;
 
 mod private {
     #[derive(Debug)]
@@ -40,7 +38,7 @@ impl Backend for Loom {
 
     fn spawn(stack_size: usize, main: Box<dyn FnOnce() + Send>) -> Self::Thread {
         // Loom counts words, and fills a stack of an odd number to measure its use.
-        let words = stack_size.max(STACK_SIZE).div_ceil(size_of::<usize>());
+        let words = stack_size.max(LEAST_STACK).div_ceil(size_of::<usize>());
         let builder = thread::Builder::new().stack_size(words.next_multiple_of(2));
         let spawned = catch_unwind(AssertUnwindSafe(|| builder.spawn(main)));
         let limit = "loom allows four threads besides the first, counting those that have ended";

@@ -15,7 +15,7 @@ pub use condvar::{Condvar, WaitTimeoutResult};
 pub use mutex::{Mutex, MutexGuard};
 
 use super::backend::Backend;
-use super::{run, timeline::What};
+use super::{run, table::numbered, timeline::What};
 use crate::platform::Word;
 
 /// What the checker and the timeline know of one of these values.
@@ -27,12 +27,9 @@ struct Object<B: Backend> {
 
 impl<B: Backend> Object<B> {
     fn new(kind: &str) -> Self {
-        let number = run::with(|run| run.timeline.number(kind)).unwrap_or(0);
+        let earlier = run::with(|run| run.timeline.add_kind(kind)).unwrap_or(0);
         Self {
-            name: match number {
-                0 | 1 => kind.into(),
-                _ => format!("{kind} #{number}"),
-            },
+            name: numbered(kind, earlier),
             point: Word::new(0),
         }
     }
