@@ -125,7 +125,10 @@ impl<T, P: Platform> Group<T, P> {
                 task,
             }) if !wait.is_zero() && tasks.due_cutoff().is_none() && !self.has_failed() => {
                 if tasks.runs_inline() {
-                    return Ok(tasks.passing_down(|| pool.run_inline(task, priority)));
+                    let id = tasks.passing_down(|| pool.run_inline(task, priority));
+                    // An interrupt must take effect before the group can pass to another thread.
+                    self.tasks.collect();
+                    return Ok(id);
                 }
                 pool.wait_for_room(
                     task,

@@ -6,7 +6,7 @@ use core::task::Waker;
 
 use super::{deferred::Holder, hooks::Hooks};
 use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
-use crate::platform::{Lock, Panic, Platform, Word, contain};
+use crate::platform::{Lock, Panic, Platform, RunState, Word, contain};
 use crate::queue::Ticket;
 use crate::sync::WaiterKey;
 use crate::task::{Bare, Context, Runnable, StopSignal, Task, TaskSet};
@@ -179,6 +179,10 @@ struct WorkerStop<'a, P: Platform>(&'a PoolCore<P>, &'a Worker<P>);
 impl<P: Platform> StopSignal for WorkerStop<'_, P> {
     fn is_set(&self) -> bool {
         self.1.is_interrupted()
+    }
+
+    fn pool_is_stopped(&self) -> bool {
+        self.0.state() >= RunState::Stop
     }
 
     fn subscribe(&self, key: &mut Option<WaiterKey>, waker: Option<&Waker>) {

@@ -122,12 +122,20 @@ impl<P: Platform> PoolHandle<P> {
         task: Task<P>,
         priority: Priority,
     ) -> Result<TaskId, Rejected> {
-        let job = self.outside_job(task, priority, JobOrigin::Handler);
+        let task = task.into_cell();
+        // G1: a scope must run the task if the handler says `Ok`, whatever it did with the job.
+        let scoped = task
+            .header
+            .must_run()
+            .then(|| (task.clone(), task.set_handled(true)));
+        let job = self.outside_job(Task::Cell(task), priority, JobOrigin::Handler);
         let id = job.id();
         let verdict = nested::<P, _>(|| handler(job));
-        verdict
-            .map(|()| id)
-            .inspect_err(|_| _ = self.count(NotAccepted::Rejected))
+        if verdict.is_err() {
+            scoped.map(|(task, handled_before)| task.set_handled(handled_before));
+            self.count(NotAccepted::Rejected);
+        }
+        verdict.map(|()| id)
     }
 
     /// G10: a worker that waited for room might wait for itself.

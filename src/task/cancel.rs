@@ -84,17 +84,35 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
         }
     }
 
-    /// Takes a task back from whoever holds it as a job, which is then empty. G1: it runs here if a
-    /// handler accepted it, and interrupted if a stop took it and it must run.
+    /// Whether, in `state`, it is a job that was accepted and must run.
+    pub(super) fn is_left_to_scope(&self, state: impl FnOnce() -> State) -> bool {
+        let state = self.header.must_run().then(state);
+        state.is_some_and(|state| match state.job_origin() {
+            Some(JobOrigin::Refused) => state.is_handled(),
+            origin => origin.is_some(),
+        })
+    }
+
+    /// Notes whether a handler has the task in its charge, and tells whether one had before.
+    pub(crate) fn set_handled(&self, handled: bool) -> bool {
+        let before = self
+            .header
+            .update(self.header.fresh(), |state| state.handled(handled));
+        before.is_ok_and(State::is_handled)
+    }
+
+    /// Takes a task back from whoever holds it as a job, which is then empty. G1: it runs here if it
+    /// must or a handler kept it, and is interrupted if a stop took it.
     pub(super) fn reclaim(self: &Arc<Self>) {
-        match self.header.state().job_origin() {
-            None => {}
-            Some(JobOrigin::Handler) => Runnable::new(self.clone()).run_as_caller(),
-            Some(JobOrigin::Stop) if self.header.must_run() => {
+        let state = self.header.state();
+        let origin = state.job_origin();
+        if origin == Some(JobOrigin::Handler) || self.is_left_to_scope(|| state) {
+            if origin == Some(JobOrigin::Stop) {
                 self.interrupt(&mut Vec::new());
-                Runnable::new(self.clone()).run_as_caller();
             }
-            Some(JobOrigin::Stop | JobOrigin::Refused) => _ = self.withdraw(),
+            Runnable::new(self.clone()).run_as_caller();
+        } else if origin.is_some() {
+            self.withdraw();
         }
     }
 }

@@ -12,6 +12,9 @@ use crate::sync::{Deadline, RemoteCall, WaiterKey, block_on};
 pub(crate) trait StopSignal: Sync {
     fn is_set(&self) -> bool;
 
+    /// Unlike the flag, this holds between tasks too.
+    fn pool_is_stopped(&self) -> bool;
+
     /// Has `waker` woken by a stop from now on. With `None` it unsubscribes.
     fn subscribe(&self, key: &mut Option<WaiterKey>, waker: Option<&Waker>);
 }
@@ -83,7 +86,7 @@ impl<'a, P: Platform> Context<'a, P> {
     }
 
     pub(super) fn pool_is_stopped(self) -> bool {
-        self.worker.is_some_and(StopSignal::is_set)
+        self.worker.is_some_and(StopSignal::pool_is_stopped)
     }
 
     #[inline]

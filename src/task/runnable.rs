@@ -146,9 +146,7 @@ impl<P: Platform> Drop for Runnable<P> {
     #[inline]
     fn drop(&mut self) {
         // G1: a scope takes back what was accepted, and runs it.
-        let accepted = |job| job != JobOrigin::Refused;
-        let scope_runs_it = || self.header.state().job_origin().is_some_and(accepted);
-        if self.progress == Progress::Waiting && !(self.header.must_run() && scope_runs_it()) {
+        if self.progress == Progress::Waiting && !self.is_left_to_scope(|| self.header.state()) {
             _ = self.task.cancel_if_waiting();
         }
     }

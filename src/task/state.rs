@@ -12,6 +12,8 @@ const HAS_HANDLE: u32 = 16;
 const WATCHED: u32 = 32;
 /// Two bits: 0, or a [`JobOrigin`].
 const JOB: u32 = 64 | 128;
+/// A handler has taken charge of it, so its submission succeeds even if another pool refuses it.
+const HANDLED: u32 = 1 << 31;
 
 /// How a task came to be a job.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,6 +103,14 @@ impl State {
     pub(super) fn moved(self, job: Option<JobOrigin>) -> Option<Self> {
         self.is_waiting()
             .then_some(Self(self.0 & !JOB | job.map_or(0, |it| it as u32)))
+    }
+
+    pub(super) fn is_handled(self) -> bool {
+        self.has(HANDLED)
+    }
+
+    pub(super) fn handled(self, handled: bool) -> Option<Self> {
+        Some(Self(self.0 & !HANDLED | if handled { HANDLED } else { 0 }))
     }
 
     pub(super) fn watched(self) -> Option<Self> {

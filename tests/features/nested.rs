@@ -205,3 +205,40 @@ fn map_does_not_block_on_an_empty_channel_while_a_result_is_ready() {
     let first = crate::promptly(&pool, |pool| pool.map(input, |n| n).next().map(brief));
     assert_eq!(first, Some(Ok(0)));
 }
+
+#[test]
+fn closure_of_128_kib_fits_the_default_stack_through_every_way_in() {
+    fn large() -> impl FnOnce() -> usize + Send {
+        let bytes = [7_u8; 128 << 10];
+        move || std::hint::black_box(&bytes).len()
+    }
+    fn unit() -> impl FnOnce() + Send {
+        let bytes = [7_u8; 128 << 10];
+        move || _ = std::hint::black_box(&bytes)
+    }
+    let ways: [fn(&PoolHandle); 8] = [
+        |pool| pool.execute(unit()).unwrap(),
+        |pool| pool.task().name("large").execute(unit()).unwrap(),
+        |pool| assert_eq!(pool.submit(large()).unwrap().join().unwrap(), 128 << 10),
+        |pool| {
+            _ = futures::executor::block_on(pool.task().submit_async(large()))
+                .unwrap()
+                .join()
+        },
+        |pool| pool.scope(|s| s.execute(unit())).unwrap(),
+        |pool| _ = pool.scope(|s| s.submit(large()).unwrap().join().unwrap()),
+        |pool| _ = pool.group().submit(large()).unwrap(),
+        |pool| {
+            _ = pool
+                .map(std::iter::once_with(large), |task| task())
+                .next()
+                .unwrap()
+                .unwrap()
+        },
+    ];
+    let pool = ThreadPool::new(1);
+    for way in ways {
+        crate::promptly(&pool, way);
+        on_worker(&pool, way);
+    }
+}

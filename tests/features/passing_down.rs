@@ -128,3 +128,24 @@ fn deadline_does_not_wait_for_a_callback_that_blocks() {
     callback.await_arrivals(1);
     callback.open();
 }
+
+#[test]
+fn group_that_outlives_its_interrupted_owner_gives_its_results() {
+    let (pool, began) = (
+        single(0, WhenFull::Reject).build().unwrap(),
+        Gate::default(),
+    );
+    let (own, child) = (pool.handle(), began.then(stuck));
+    began.open();
+    let owner = pool.submit(move || {
+        let mut group = own.group();
+        group.submit(child).unwrap();
+        group
+    });
+    let owner = owner.unwrap();
+    began.await_arrivals(1);
+    owner.cancel();
+    let group = outcome(owner).unwrap();
+    let results = crate::promptly(&pool, |_| group.join_all());
+    assert!(results.into_iter().map(brief).eq([Err("interrupted")]));
+}

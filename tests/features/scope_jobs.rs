@@ -239,3 +239,15 @@ fn scope_on_the_only_worker_runs_a_job_that_was_resubmitted() {
         assert_eq!(runs.get(), 1);
     });
 }
+
+#[test]
+fn scope_runs_what_a_handler_accepted_though_it_hid_another_pools_refusal() {
+    let (refuses, held) = full_with(|job| Err(job.refuse()));
+    let other = refuses.handle();
+    let (pool, gate) = full_with(move |job| other.resubmit(job).or(Ok(())));
+    let ledger = Ledger::default();
+    pool.scope(|s| s.execute(ledger.task())).unwrap();
+    assert_eq!(ledger.runs_and_drops(), (1, 1));
+    held.open();
+    gate.open();
+}
