@@ -61,9 +61,13 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
         if worker_is_free {
             line.promised.retain(keeps_promise);
         }
-        while line.promised.len() < back.counts.free_places(&back.settings)
-            && let Some((turn, waker)) = line.asleep.pop_first()
+        // After `notify_line` some promises have no place, so only those ahead count.
+        let places = back.counts.free_places(&back.settings);
+        while let Some(first) = line.asleep.first_entry()
+            && (line.promised.len() < places
+                || line.promised.range(..first.key()).take(places).count() < places)
         {
+            let (turn, waker) = first.remove_entry();
             line.promised.extend(Some(turn).filter(keeps_promise));
             self.wakeups.wakers.push(waker);
         }

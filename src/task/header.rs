@@ -194,7 +194,11 @@ impl<P: Platform> Header<P> {
     #[inline]
     pub(super) fn notify(&self, before: State) {
         if before.is_watched() {
-            let mut links = self.links.lock();
+            let (mut links, now) = (self.links.lock(), self.state());
+            // G6: late news of a move would reach the task's own interrupt callbacks.
+            if now.is_running() && !now.is_interrupted() {
+                return;
+            }
             let others = links
                 .watchers
                 .as_mut()
