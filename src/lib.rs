@@ -65,6 +65,7 @@ mod names;
 mod pool;
 mod queue;
 mod scope;
+mod snapshot;
 #[cfg(feature = "std")]
 mod std_platform;
 mod sync;
@@ -128,8 +129,8 @@ pub mod platform {
 /// on several. The crate's root has them for the standard one.
 pub mod generic {
     pub use crate::group::{Group, Map};
-    pub use crate::pool::PoolWait;
     pub use crate::pool::{Builder, PoolHandle, Submission, ThreadPool};
+    pub use crate::pool::{PoolWait, ThenError};
     pub use crate::scope::{Scope, ScopedJoinHandle};
     pub use crate::task::{CancelHandle, CancelOnDrop};
     pub use crate::task::{JoinHandle, interrupted, on_interrupt, sleep};
@@ -141,11 +142,13 @@ pub use checkers::loom;
 #[cfg(feature = "shuttle")]
 pub use checkers::shuttle;
 pub use error::{Interrupted, JoinError, WaitError};
+pub use platform::Wait;
 pub use platform::{ConfigError, RunState, TaskId};
 pub use pool::TaskBuilder;
 pub use pool::{Outcome, ShutdownOutcome, ShutdownReport, Stats, TaskInfo, WhenFull};
 pub use pool::{RejectReason, Rejected, TaskError};
 pub use queue::Priority;
+pub use snapshot::{Settings, Snapshot, TaskSnapshot};
 pub use task::Job;
 
 #[cfg(feature = "std")]

@@ -14,7 +14,7 @@ macro_rules! names_for {
         };
         #[cfg(doc)]
         #[doc(inline)]
-        pub use $crate::generic::{CancelHandle, CancelOnDrop, PoolWait};
+        pub use $crate::generic::{CancelHandle, CancelOnDrop, PoolWait, ThenError};
 
         #[cfg(not(doc))]
         #[allow(missing_docs)]
@@ -27,6 +27,7 @@ macro_rules! names_for {
             pub type JoinHandle<T> = generic::JoinHandle<T, super::ThisPlatform>;
             pub type CancelHandle = generic::CancelHandle<super::ThisPlatform>;
             pub type CancelOnDrop<T> = generic::CancelOnDrop<T, super::ThisPlatform>;
+            pub type ThenError<T> = generic::ThenError<T, super::ThisPlatform>;
             pub type PoolWait = generic::PoolWait<super::ThisPlatform>;
             pub type Submission<'a, T> = generic::Submission<'a, T, super::ThisPlatform>;
             pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, super::ThisPlatform>;

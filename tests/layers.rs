@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 /// Lowest first.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "platform",
     "error",
     "sync",
@@ -14,6 +14,7 @@ const LAYERS: [&str; 13] = [
     "pool",
     "scope",
     "group",
+    "snapshot",
     "contract",
     "std_platform",
     "checkers",

@@ -14,6 +14,7 @@ mod get_task;
 mod host;
 mod idle;
 mod inline;
+mod inspect;
 mod line;
 mod queue_lock;
 mod run_worker;

@@ -32,10 +32,18 @@ impl Settings {
     /// How far the pool grows for a task that would otherwise wait, though the queue has room.
     #[inline]
     pub(super) fn eager_limit(&self) -> u32 {
-        match (self.growth, self.capacity) {
-            (Some(Growth::ThreadsFirst), _) | (None, None) => self.max,
-            (Some(Growth::QueueFirst), _) | (None, Some(_)) => self.core,
+        match self.growth() {
+            Growth::ThreadsFirst => self.max,
+            Growth::QueueFirst => self.core,
         }
+    }
+
+    #[inline]
+    pub(crate) fn growth(&self) -> Growth {
+        self.growth.unwrap_or(match self.capacity {
+            None => Growth::ThreadsFirst,
+            Some(_) => Growth::QueueFirst,
+        })
     }
 
     /// How far keep-alive may shrink the pool.

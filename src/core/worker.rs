@@ -4,6 +4,7 @@ use alloc::{sync::Arc, task::Wake};
 
 use super::ctl::Ctl;
 use crate::platform::{Platform, RunState, Step, Word, WorkerId};
+use crate::sync::Activity;
 
 const NOT_STARTED: u32 = 0;
 const IDLE: u32 = 1;
@@ -12,10 +13,12 @@ const BUSY: u32 = 2;
 const INTERRUPTED: u32 = 4;
 
 pub(crate) struct Worker<P: Platform> {
-    pub(super) id: WorkerId,
+    pub(crate) id: WorkerId,
     /// Held while the worker has tasks to run, also between two that follow each other.
     lock: P::Word,
     pub(super) parker: Arc<P::Parker>,
+    /// For the host. The core never looks at it.
+    pub(crate) activity: Activity<P>,
 }
 
 impl<P: Platform> Worker<P> {
@@ -24,6 +27,7 @@ impl<P: Platform> Worker<P> {
             id,
             lock: Word::new(NOT_STARTED),
             parker: Arc::default(),
+            activity: Activity::new(),
         }
     }
 

@@ -3,9 +3,9 @@
 use alloc::{collections::VecDeque, sync::Arc};
 use core::task::Waker;
 
-use crate::platform::{CallbackThread, Platform, TaskId, Wait, with_value};
+use crate::platform::{CallbackThread, Platform, TaskId, with_value};
 use crate::pool::{Name, PoolHandle, TaskError};
-use crate::sync::{Deadline, park_once};
+use crate::sync::Deadline;
 use crate::task::interrupted;
 use crate::task::{Context, Listener, Output, Placed, Runnable, SetKind, Task, TaskRef, TaskSet};
 
@@ -163,7 +163,7 @@ impl<T, P: Platform> CompletionQueue<T, P> {
         // Whoever called `shutdown_now` may keep the jobs for ever.
         _ = self.set.reclaim_jobs();
         Listener::<P>::with(|listener| {
-            park_once::<P>(Wait::Tasks, deadline.min(self.deadline), |parker| {
+            self.set.park(deadline.min(self.deadline), |parker| {
                 ready(parker) || self.set.poll(parker) || listener.poll(parker)
             });
         });

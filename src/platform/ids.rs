@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::{fmt, num::NonZeroUsize};
 
 /// Tells pools apart where an address would not, since a thread or a task can outlive its pool.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PoolId(NonZeroUsize);
 
 impl PoolId {
@@ -29,6 +29,13 @@ impl PoolId {
 pub struct TaskId {
     pool: PoolId,
     number: u64,
+}
+
+impl TaskId {
+    /// The pool that it was first submitted to.
+    pub(crate) fn pool(self) -> PoolId {
+        self.pool
+    }
 }
 
 impl Default for TaskId {

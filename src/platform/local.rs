@@ -37,10 +37,12 @@ pub struct Local<P: Platform> {
     pub(crate) callback_thread: Cell<CallbackThread>,
     /// The innermost `task::Context`, or null.
     pub(crate) context: Cell<*const ()>,
+    /// The `sync::Activity` of the worker that this thread is or stands in for, or null.
+    pub(crate) activity: Cell<*const ()>,
     platform: PhantomData<P>,
 }
 
-// SAFETY: `context` is null whenever the value is not borrowed, and only then can it move.
+// SAFETY: the pointers are null whenever the value is not borrowed, and only then can it move.
 unsafe impl<P: Platform> Send for Local<P> {}
 
 impl<P: Platform> Local<P> {
@@ -55,6 +57,7 @@ impl<P: Platform> Local<P> {
             parker_in_use: Cell::new(false),
             callback_thread: Cell::new(CallbackThread::This),
             context: Cell::new(ptr::null()),
+            activity: Cell::new(ptr::null()),
             platform: PhantomData,
         }
     }

@@ -1,6 +1,6 @@
 //! The traits that a platform implements.
 
-use alloc::{boxed::Box, sync::Arc, task::Wake};
+use alloc::{boxed::Box, string::String, sync::Arc, task::Wake};
 use core::{any::Any, error::Error, ops::DerefMut, time::Duration};
 
 use super::{ConfigError, Local, Step, TaskId};
@@ -60,6 +60,11 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
     /// a new thread that the worker waits for (G10). A quarter of the stack suits.
     fn inline_stack(_spawner: &Self::Spawner) -> usize {
         32 << 10
+    }
+
+    /// The name of the calling thread, a new worker, for snapshots.
+    fn thread_name() -> Option<String> {
+        None
     }
 
     /// How many threads can run at once, at least 1. It is the default core size.

@@ -6,6 +6,7 @@ use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 
 use super::host::{PoolCore, TaskHost};
+use super::listing::Listing;
 use crate::core::{Cause, Deferral, Host, Released};
 use crate::platform::{Lock, Platform, TaskId};
 use crate::queue::Priority;
@@ -23,6 +24,9 @@ pub(crate) trait Holder<P: Platform>: Send + Sync {
     /// A task may be deferred before the stop and reach its holder after this. So a holder looks at
     /// the pool's state under its own lock as it takes a task, and refuses it from Stop on.
     fn stop(&self) -> Vec<(TaskId, Runnable<P>)>;
+
+    /// Tells a snapshot of its first tasks.
+    fn list(&self, _listing: &mut Listing<P>) {}
 }
 
 impl<P: Platform> PoolCore<P> {
@@ -39,7 +43,10 @@ impl<P: Platform> PoolCore<P> {
 
     pub(crate) fn holders(&self) -> Vec<Arc<dyn Holder<P>>> {
         let holders = self.host.holders.lock();
-        holders.iter().filter_map(Weak::upgrade).collect()
+        let registered = holders.iter().filter_map(Weak::upgrade);
+        // Last, so that a stop returns each continuation after the task that it waits for.
+        let continuations: Arc<dyn Holder<P>> = self.host.continuations.clone();
+        registered.chain([continuations]).collect()
     }
 
     /// Moves the pool to Shutdown, and tells the holders.

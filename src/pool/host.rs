@@ -4,12 +4,13 @@ use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::task::Waker;
 
+use super::continuations::Continuations;
 use super::{deferred::Holder, hooks::Hooks};
 use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
-use crate::platform::{Lock, Panic, Platform, RunState, Word, contain};
+use crate::platform::{Lock, Panic, Platform, RunState, TaskId, Word, contain};
 use crate::queue::Ticket;
-use crate::sync::WaiterKey;
-use crate::task::{Bare, Context, Runnable, StopSignal, Task, TaskSet};
+use crate::sync::{Activity, Frame, WaiterKey};
+use crate::task::{Bare, Context, Label, Runnable, StopSignal, Task, TaskSet};
 
 pub(crate) type PoolCore<P> = Core<P, TaskHost<P>>;
 
@@ -25,6 +26,7 @@ pub(crate) struct TaskHost<P: Platform> {
     pub(super) hooks: Hooks<P>,
     follow_ups: P::Word,
     pub(super) holders: P::Lock<Vec<Weak<dyn Holder<P>>>>,
+    pub(super) continuations: Arc<Continuations<P>>,
 }
 
 impl<P: Platform> TaskHost<P> {
@@ -35,6 +37,7 @@ impl<P: Platform> TaskHost<P> {
             hooks,
             follow_ups,
             holders,
+            continuations: Continuations::new(),
         }
     }
 
@@ -43,12 +46,18 @@ impl<P: Platform> TaskHost<P> {
     }
 }
 
+impl<P: Platform> PoolCore<P> {
+    /// Whether this thread may submit any task though the pool is shut down (G13).
+    pub(super) fn takes_follow_ups_here(&self) -> bool {
+        self.is_worker_here() && self.host.follow_ups.load() == FollowUps::All as u32
+    }
+}
+
 impl<P: Platform> Host<P> for TaskHost<P> {
     type Task = Task<P>;
 
     fn is_follow_up(core: &PoolCore<P>, task: &Task<P>) -> bool {
-        let allowed = || task.is_in_set() || core.host.follow_ups.load() == FollowUps::All as u32;
-        core.is_worker_here() && allowed()
+        (task.is_in_set() && core.is_worker_here()) || core.takes_follow_ups_here()
     }
 
     fn is_evictable(task: &Task<P>) -> bool {
@@ -86,8 +95,10 @@ impl<P: Platform> Host<P> for TaskHost<P> {
 
     fn as_worker<R>(core: &PoolCore<P>, worker: &Worker<P>, work: impl FnOnce() -> R) -> R {
         Context::<P>::new(Some(&WorkerStop(core, worker))).enter(|| {
-            core.host.hooks.thread_started();
-            work()
+            worker.activity.as_own(|| {
+                core.host.hooks.thread_started();
+                work()
+            })
         })
     }
 
@@ -105,10 +116,8 @@ fn run_bare<P: Platform>(core: &PoolCore<P>, task: Bare<P>, mut run: TaskRun) ->
     let mut scope = None;
     let body = || P::catch_panic(|| task.run(&mut scope)).err();
     let body = || Context::<P>::with(|context| context.in_body().enter(body));
-    let panic = core
-        .host
-        .hooks
-        .around_task(|| core.id.task(run.number), None, body);
+    let plain = (run.mode == RunMode::OwnWorker).then_some(run.number);
+    let panic = observed(core, plain, move || core.id.task(run.number), None, body);
     run.outcome = outcome_of(&panic);
     if let Some(scope) = scope {
         run.outcome = finish_scoped(core, run.number, run.mode, &scope, panic);
@@ -153,8 +162,11 @@ fn run_cell<P: Platform>(
     };
     let unobserved = Context::with(|context| {
         task.run(context.in_body(), |task, body| {
-            let id = || task.header.id().unwrap_or(core.id.task(run.number));
-            let panic = core.host.hooks.around_task(id, task.label(), body);
+            let own_id = || task.header.has_own_id().then(|| task.header.id());
+            let id = || own_id().flatten().unwrap_or(core.id.task(number));
+            let has_age = task.label().is_some_and(|it| it.created_at.is_some());
+            let is_plain = mode == RunMode::OwnWorker && !has_age && !task.header.has_own_id();
+            let panic = observed(core, is_plain.then_some(number), id, task.label(), body);
             run.outcome = outcome_of(&panic);
             if task.header.is_observed() {
                 run = core.finish(run);
@@ -164,6 +176,31 @@ fn run_cell<P: Platform>(
     });
     contain::<P>(|| drop(unobserved));
     run.outcome
+}
+
+/// Runs `body` between the hooks, and shows it to snapshots: by its number alone if it is `plain`.
+#[inline(always)]
+fn observed<P: Platform>(
+    core: &PoolCore<P>,
+    plain: Option<u64>,
+    id: impl Fn() -> TaskId,
+    label: Option<&Label<P>>,
+    body: impl FnOnce() -> Option<Panic>,
+) -> Option<Panic> {
+    match plain {
+        Some(_) => Activity::<P>::set_plain(plain),
+        None => Activity::<P>::push(Frame {
+            id: id(),
+            name: label.and_then(|label| label.name.clone()),
+            started_at: label.and_then(|label| label.created_at).map(|_| P::now()),
+        }),
+    }
+    let panic = core.host.hooks.around_task(id, label, body);
+    match plain {
+        Some(_) => Activity::<P>::set_plain(None),
+        None => Activity::<P>::pop(),
+    }
+    panic
 }
 
 #[inline(always)]

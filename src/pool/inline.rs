@@ -8,7 +8,7 @@ use crate::core::JoinInline;
 use crate::instrument::Instruments;
 use crate::platform::{Local, Platform, TaskId, with_value};
 use crate::queue::Ticket;
-use crate::sync::RemoteCall;
+use crate::sync::{Activity, RemoteCall};
 use crate::task::{Context, InlineRun, Location, Task};
 
 /// How long a task is left to a worker that is between two tasks, or has yet to start.
@@ -57,7 +57,11 @@ pub(super) fn run_nested<P: Platform>(core: &PoolCore<P>, number: u64, task: Tas
             if base.abs_diff(here) <= P::inline_stack(&core.spawner) {
                 with_value(&local.inline_base, Some(base), run);
             } else {
-                on_new_stack(core, local, run);
+                // Snapshots follow the task, and not the worker's wait for its stand-in.
+                Activity::<P>::with(|own| {
+                    let run = || Activity::enter(own, run);
+                    Activity::<P>::enter(None, || on_new_stack(core, local, run));
+                });
             }
         });
     });

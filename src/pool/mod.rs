@@ -1,12 +1,14 @@
 //! The pool as users hold it.
 
 mod builder;
+mod continuations;
 mod deferred;
 mod handle;
 mod hooks;
 mod host;
 mod info;
 mod inline;
+mod listing;
 #[cfg(feature = "metrics")]
 mod meters;
 mod owner;
@@ -19,11 +21,13 @@ mod submission;
 mod submit;
 mod task_builder;
 mod task_error;
+mod then;
 mod wait;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
 pub use info::{Outcome, TaskInfo};
+pub(crate) use listing::{Listed, Listing, Trigger};
 pub use owner::ThreadPool;
 pub use policy::WhenFull;
 pub use rejected::{RejectReason, Rejected};
@@ -35,4 +39,5 @@ pub use submission::Submission;
 pub use task_builder::TaskBuilder;
 pub(crate) use task_builder::{Name, Options};
 pub use task_error::TaskError;
+pub use then::ThenError;
 pub use wait::PoolWait;

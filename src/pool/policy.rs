@@ -59,6 +59,12 @@ impl Policy {
 }
 
 impl<P: Platform> PoolHandle<P> {
+    /// `None` if a handler takes the policy's place.
+    pub(crate) fn when_full(&self) -> Option<WhenFull> {
+        let policy = self.policy();
+        policy.handler.is_none().then_some(policy.when_full)
+    }
+
     /// Submits under the pool's policy.
     #[inline(always)]
     pub(super) fn dispatch(&self, task: Task<P>, priority: Priority) -> Result<TaskId, Rejected> {
@@ -159,11 +165,7 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     pub(crate) fn reject(&self, refusal: Refusal<Task<P>>, priority: Priority) -> Rejected {
-        let (reason, source) = match refusal.cause {
-            Cause::Full | Cause::NoVictim => (RejectReason::Full, None),
-            Cause::ShutDown => (RejectReason::ShutDown, None),
-            Cause::NoThread(error) => (RejectReason::NoThread, Some(error)),
-        };
+        let (reason, source) = RejectReason::of(refusal.cause);
         self.reject_as(reason, refusal.task, priority)
             .with_source(source)
     }

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use core::{error::Error, fmt};
 
+use crate::core::Cause;
 use crate::platform::SpawnError;
 use crate::task::Job;
 
@@ -18,6 +19,25 @@ pub enum RejectReason {
     NoThread,
     /// The submitter is a task that was interrupted, which ends its waits for room and its groups.
     Interrupted,
+}
+
+impl RejectReason {
+    pub(super) fn of(cause: Cause) -> (Self, Option<SpawnError>) {
+        match cause {
+            Cause::Full | Cause::NoVictim => (Self::Full, None),
+            Cause::ShutDown => (Self::ShutDown, None),
+            Cause::NoThread(error) => (Self::NoThread, Some(error)),
+        }
+    }
+
+    pub(super) fn message(self) -> &'static str {
+        match self {
+            Self::Full => "task refused: the pool is full",
+            Self::ShutDown => "task refused: the pool is shut down",
+            Self::NoThread => "task refused: no worker thread could be started",
+            Self::Interrupted => "task refused: its submitter was interrupted",
+        }
+    }
 }
 
 /// A refused submission. The task has not run, and is in here.
@@ -78,12 +98,7 @@ impl fmt::Debug for Rejected {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.reason() {
-            RejectReason::Full => "task refused: the pool is full",
-            RejectReason::ShutDown => "task refused: the pool is shut down",
-            RejectReason::NoThread => "task refused: no worker thread could be started",
-            RejectReason::Interrupted => "task refused: its submitter was interrupted",
-        })
+        f.write_str(self.reason().message())
     }
 }
 

@@ -66,10 +66,11 @@ impl<P: Platform> PoolHandle<P> {
         let (instruments, policy) = (Instruments::of_this_thread(), self.policy());
         let needed = name.is_some() || policy.time_tasks || instruments.has_span();
         (needed || policy.is_metered()).then(|| {
-            let submitted_at = policy.time_tasks.then(P::now);
+            let created_at = (policy.time_tasks || name.is_some()).then(P::now);
             Label {
                 name,
-                submitted_at,
+                submitted_at: created_at.filter(|_| policy.time_tasks),
+                created_at,
                 instruments,
             }
         })

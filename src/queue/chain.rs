@@ -57,14 +57,19 @@ impl<T> Chain<T> {
         iter::successors(self.first, |&key| self.after(key))
     }
 
+    /// The key that the next `push` gives.
+    pub(crate) fn next_key(&self) -> u32 {
+        u32::try_from(self.links.vacant_key()).expect("a chain holds fewer than 2^32 items")
+    }
+
     pub(crate) fn push(&mut self, item: T) -> u32 {
         let (earlier, later) = (None, None);
-        let key = self.links.insert(Link {
+        let key = self.next_key();
+        self.links.insert(Link {
             item,
             earlier,
             later,
         });
-        let key = u32::try_from(key).expect("a chain holds fewer than 2^32 items");
         self.append(key);
         key
     }

@@ -135,6 +135,13 @@ impl<T> Backlog<T> {
         })
     }
 
+    /// Every task and its number, in the order in which they run.
+    pub(crate) fn tasks<'a>(&'a self, batch: &'a Lane<T>) -> impl Iterator<Item = (u64, &'a T)> {
+        let lanes = iter::once(batch).chain(self.lanes().map(|(_, lane)| lane));
+        let tasks = lanes.flat_map(|lane| lane.tasks(USUAL.0));
+        tasks.map(|(ticket, task)| (ticket.number, task))
+    }
+
     /// The tasks of priority `highest` or lower, lowest first and then oldest first, without the
     /// `spared` that run first. The batch must have been recalled.
     pub(crate) fn victims(

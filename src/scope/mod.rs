@@ -9,9 +9,9 @@ mod handle;
 use alloc::sync::Arc;
 use core::{fmt, marker::PhantomData, ops::ControlFlow, task::Waker};
 
-use crate::platform::{Foreign, Local, Panic, Platform, TaskId, Wait, abort_on_unwind};
+use crate::platform::{Foreign, Local, Panic, Platform, TaskId, abort_on_unwind};
 use crate::pool::{Options, PoolHandle, Rejected, TaskBuilder};
-use crate::sync::{Deadline, park_once};
+use crate::sync::Deadline;
 use crate::task::{Bare, BareTask, Context, JoinHandle, Listener, Output, Runnable};
 use crate::task::{SetKind, Task, TaskSet};
 pub use handle::ScopedJoinHandle;
@@ -209,7 +209,8 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
             if let ControlFlow::Break(panic) = self.set.reclaim_jobs() {
                 return panic;
             } else if !(context.is_worker() && self.set.help()) {
-                park_once::<P>(Wait::Tasks, Deadline::NEVER, |parker| self.set.poll(parker));
+                self.set
+                    .park(Deadline::NEVER, |parker| self.set.poll(parker));
             }
         }
     }

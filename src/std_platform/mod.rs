@@ -54,6 +54,10 @@ unsafe impl Platform for Std {
         spawner.stack_size() / 4
     }
 
+    fn thread_name() -> Option<std::string::String> {
+        thread::current().name().map(Into::into)
+    }
+
     fn cpus() -> usize {
         thread::available_parallelism().map_or(1, usize::from)
     }

@@ -3,6 +3,7 @@
 use alloc::sync::Arc;
 use core::{mem, task::Waker, time::Duration};
 
+use super::Activity;
 use crate::platform::{Parker, Platform, Step, Wait, with_value};
 
 /// When a wait gives up, on the platform's clock.
@@ -51,7 +52,7 @@ pub(crate) fn block_on<P: Platform, T>(
                 }
                 let timeout = Some(deadline.time_left::<P>()).filter(|left| !left.is_zero())?;
                 P::record(Step::Waits(wait));
-                park_for::<P>(&parker, timeout);
+                Activity::<P>::parking(wait, || park_for::<P>(&parker, timeout));
             }
         })
     })

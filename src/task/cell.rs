@@ -20,6 +20,8 @@ pub(crate) struct Label<P: Platform> {
     pub(crate) name: Option<Cow<'static, str>>,
     /// Set if the task is to be timed.
     pub(crate) submitted_at: Option<Duration>,
+    /// Set if it is to be timed or has a name.
+    pub(crate) created_at: Option<Duration>,
     pub(crate) instruments: Instruments<P>,
 }
 

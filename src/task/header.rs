@@ -1,9 +1,10 @@
 //! What every cell begins with: the state, where the task is, and who waits for it.
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
-use core::{sync::atomic::AtomicU32, task::Waker};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use core::task::Waker;
 
-use super::{TaskSet, state::State};
+use super::{TaskRef, TaskSet, state::State};
 use crate::platform::{Lock, Platform, TaskId, Word};
 use crate::queue::{Priority, Ticket};
 use crate::sync::{Waiters, wake_all};
@@ -23,6 +24,12 @@ pub(crate) trait Location<P: Platform>: Send + Sync {
         ticket: Ticket,
         ready: &mut dyn FnMut(&Waker) -> bool,
     ) -> InlineRun;
+
+    /// The task that this one is held for, if it is a continuation. `on_break` is woken if this one
+    /// then leaves by a cancellation or a stop.
+    fn antecedent(&self, _on_break: &Waker) -> Option<TaskRef<P>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +45,9 @@ pub(crate) struct Header<P: Platform> {
     pub(super) key: AtomicU32,
     /// Whether it was made with a handle.
     pub(super) joinable: bool,
+    /// Whether `links` has its id. That is settled before the task enters a queue, whose lock
+    /// orders it.
+    has_own_id: AtomicBool,
     /// The scope or group that hears of its end.
     pub(super) set: Option<Arc<TaskSet<P>>>,
     /// This lock comes after all others, and no foreign code runs under it either.
@@ -54,6 +64,8 @@ pub(super) struct Links<P: Platform> {
     pinned: bool,
     /// Whoever joins or awaits the handle.
     pub(super) joiner: Option<Waker>,
+    /// The joiner is a continuation, to be woken by nothing but the task's end.
+    pub(super) continued: bool,
     pub(super) watchers: Option<Box<Watchers<P>>>,
 }
 
@@ -91,6 +103,7 @@ impl<P: Platform> Header<P> {
             ticket,
             pinned: false,
             joiner,
+            continued: false,
             watchers,
         });
         let (state, key) = (Word::new(State::new(joinable).0), AtomicU32::new(0));
@@ -98,6 +111,7 @@ impl<P: Platform> Header<P> {
             state,
             key,
             joinable,
+            has_own_id: AtomicBool::new(false),
             set,
             links,
         }
@@ -153,7 +167,32 @@ impl<P: Platform> Header<P> {
         let (id, _left) = (*links.id.get_or_insert(id), links.location.take());
         (links.ticket, links.pinned) = (Ticket::unqueued(priority, 0), false);
         drop(links);
+        self.has_own_id.store(true, Relaxed);
         id
+    }
+
+    /// For a new task that waits at `location`, outside any queue.
+    pub(crate) fn hold(&self, id: TaskId, priority: Priority, location: Arc<dyn Location<P>>) {
+        let mut links = self.links.lock();
+        (links.id, links.location) = (Some(id), Some(location));
+        links.ticket = Ticket::unqueued(priority, 0);
+        self.has_own_id.store(true, Relaxed);
+    }
+
+    /// Whether its id is another than its queue gives it.
+    #[inline]
+    pub(crate) fn has_own_id(&self) -> bool {
+        self.has_own_id.load(Relaxed)
+    }
+
+    /// Has a continuation woken by the task's end. Gives whether that has come already, the task's
+    /// priority, and the waker that this displaces.
+    pub(crate) fn wake_at_end(&self, waker: Waker) -> (bool, Priority, Option<Waker>) {
+        let (state, (priority, old)) = self.watch(|links| {
+            links.continued = true;
+            (links.ticket.priority(), links.joiner.replace(waker))
+        });
+        (state.is_resolved(), priority, old)
     }
 
     /// Exempts the task from eviction for as long as it waits, and gives its priority.
@@ -203,7 +242,8 @@ impl<P: Platform> Header<P> {
                 .watchers
                 .as_mut()
                 .map(|it| it.wakers.take_all().collect::<Vec<_>>());
-            let joiner = links.joiner.take();
+            let is_due = !links.continued || now.is_resolved();
+            let joiner = links.joiner.take_if(|_| is_due);
             drop(links);
             wake_all::<P>(joiner.into_iter().chain(others.into_iter().flatten()));
         }

@@ -23,7 +23,10 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
         }
         let mut waker = Some(waker.clone());
         self.header
-            .watch(|links| mem::swap(&mut links.joiner, &mut waker))
+            .watch(|links| {
+                links.continued = false;
+                mem::swap(&mut links.joiner, &mut waker);
+            })
             .0
     }
 

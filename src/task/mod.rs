@@ -3,6 +3,7 @@
 //! Handles, jobs, scopes and groups all hold the cell. Its state word decides who runs or cancels
 //! it, and its location says where it waits, so each operation works wherever the task is.
 
+mod antecedents;
 mod bare;
 mod cancel;
 mod cancel_handle;
@@ -19,6 +20,7 @@ mod state;
 
 use crate::platform::Platform;
 
+pub(crate) use antecedents::help_antecedents;
 pub(crate) use bare::{Bare, BareTask};
 pub use cancel_handle::{CancelHandle, CancelOnDrop};
 pub(crate) use cell::{Label, Output, TaskRef};

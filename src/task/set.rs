@@ -6,9 +6,9 @@ use core::{mem, ops::ControlFlow, sync::atomic::Ordering::Relaxed, task::Waker};
 
 use super::fail_fast::{FailureTest, OnFailure};
 use super::{InlineRun, JobOrigin, TaskRef, header::Header};
-use crate::platform::{Foreign, Guard, Local, Lock, Panic, Platform, Word};
+use crate::platform::{Foreign, Guard, Local, Lock, Panic, Platform, TaskId, Wait, Word};
 use crate::queue::Chain;
-use crate::sync::wake_all;
+use crate::sync::{Activity, Awaited, Deadline, park_once, wake_all};
 
 /// The key of a task that is in no set.
 const REMOVED: u32 = u32::MAX;
@@ -237,6 +237,11 @@ impl<P: Platform> TaskSet<P> {
         mem::take(&mut members.changed)
     }
 
+    /// Parks the owner once, unless `ready`.
+    pub(crate) fn park(self: &Arc<Self>, deadline: Deadline, ready: impl FnOnce(&Waker) -> bool) {
+        Activity::<P>::awaiting(self, || park_once::<P>(Wait::Tasks, deadline, ready));
+    }
+
     /// Takes back the jobs that are due, since their holders may keep them for ever. Breaks, with
     /// a scope's panic, once no task is left.
     pub(crate) fn reclaim_jobs(&self) -> ControlFlow<Option<Panic>> {
@@ -327,5 +332,12 @@ impl<P: Platform> TaskSet<P> {
 impl<P: Platform> Wake for TaskSet<P> {
     fn wake(self: Arc<Self>) {
         Self::interrupt_all(vec![self]);
+    }
+}
+
+impl<P: Platform> Awaited for TaskSet<P> {
+    fn ids(&self, limit: usize) -> Vec<TaskId> {
+        let tasks: Vec<_> = self.members.lock().tasks().take(limit).cloned().collect();
+        tasks.iter().filter_map(|task| task.header.id()).collect()
     }
 }

@@ -6,6 +6,7 @@ mod async_submission;
 mod async_waits;
 mod back_pressure;
 mod cancel_handles;
+mod continuations;
 mod draining;
 mod fail_fast;
 mod fairness;
@@ -21,6 +22,7 @@ mod passing_down;
 mod priorities;
 mod scope;
 mod scope_jobs;
+mod snapshots;
 #[cfg(feature = "tracing")]
 mod spans;
 mod stopping;
