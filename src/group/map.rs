@@ -2,21 +2,29 @@
 
 use alloc::{collections::VecDeque, sync::Arc};
 use core::task::Poll;
-use core::{fmt, iter::FusedIterator, time::Duration};
+use core::{fmt, iter::FusedIterator, mem, ops::Range, time::Duration};
 
-use super::completions::{Completion, CompletionQueue};
+use super::batch::{AnyBatch, Batch, next_size};
+use super::completions::CompletionQueue;
+use super::map_results::{MapResults, Owed, Ran};
 use crate::core::{Cause, Refusal, WaiterKind};
-use crate::platform::Platform;
+use crate::platform::{Foreign, Platform};
 use crate::pool::{Admission, Options, PendingTask, PoolHandle, TaskBuilder, TaskError};
 use crate::sync::Deadline;
 use crate::task::{Task, TaskRef};
 
 /// The default window holds this many items for each worker that the pool may have,
 const WINDOW_PER_WORKER: usize = 16;
-/// and at most this many.
+/// and at most this many, which it holds while items are batched.
 const MAX_DEFAULT_WINDOW: usize = 1024;
 /// An input that has taken this long since the last result is slow.
 const SLOW_INPUT: Duration = Duration::from_millis(1);
+/// So many items get a task each before any are batched,
+const UNBATCHED: u64 = 256;
+/// and from then on, one single item in so many is timed.
+const TIMED_EVERY: u64 = 16;
+/// While it fills a batch, the map reads the clock after so many items.
+const ITEMS_PER_READING: usize = 8;
 
 /// The lazy iterator of [`PoolHandle::map`]. Dropping it cancels the rest, without waiting.
 ///
@@ -25,26 +33,31 @@ const SLOW_INPUT: Duration = Duration::from_millis(1);
 /// takes no more items, and its last result is an error that says so. It waits as a
 /// [`Group`](super::Group) does.
 ///
+/// Items of under a few microseconds share tasks, which is all that the pool's statistics see. They
+/// do not if hooks or instruments would see them, on a worker, or if the input's `size_hint`
+/// promises no more. A call of `next` gives the neighbours of a slow item tasks of their own.
+///
 /// After `shutdown_now`, the first error may be a cancelled task, a task's own answer to the
 /// interrupt, or that last one. [`state`](PoolHandle::state) tells whether the pool was stopped.
 #[must_use = "nothing runs until this is iterated"]
 pub struct Map<I, F, T, P: Platform> {
-    tasks: CompletionQueue<T, P>,
+    tasks: CompletionQueue<Ran<T>, P>,
+    results: MapResults<T, P>,
     input: Input<I>,
     function: Arc<F>,
     options: Options,
-    window: usize,
+    workers: usize,
+    window: Option<usize>,
     /// The newest task, if the pool had no room for it.
     stalled: Option<(TaskRef<P>, Task<P>)>,
     /// When that task is refused.
     room_deadline: Option<Deadline>,
-    order: Order,
-    /// Results that have overtaken others. The first is for place `given`.
-    early: VecDeque<Option<Completion<T, P>>>,
+    next_place: u64,
+    /// How many items have come from the input.
     taken: u64,
-    given: u64,
-    /// How long the input took over its last item.
-    last_item: Duration,
+    batch_size: usize,
+    /// How long the input took over the items of the last task.
+    input_time: Duration,
 }
 
 enum Input<I> {
@@ -52,12 +65,6 @@ enum Input<I> {
     /// It was not used up, for this reason.
     Cut(TaskError),
     Closed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Order {
-    Input,
-    Completion,
 }
 
 impl<P: Platform> PoolHandle<P> {
@@ -93,20 +100,20 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
         F: Fn(I::Item) -> T + Send + Sync + 'static,
         T: Send + 'static,
     {
-        let workers = self.on.core().settings().max as usize;
         Map {
             tasks: CompletionQueue::new(self.on),
+            results: MapResults::new(),
             input: Input::Open(items.into_iter()),
             function: Arc::new(function),
             options: self.options,
-            window: MAX_DEFAULT_WINDOW.min(workers.saturating_mul(WINDOW_PER_WORKER)),
+            workers: self.on.core().settings().max as usize,
+            window: None,
             stalled: None,
             room_deadline: None,
-            order: Order::Input,
-            early: VecDeque::new(),
+            next_place: 0,
             taken: 0,
-            given: 0,
-            last_item: Duration::ZERO,
+            batch_size: 1,
+            input_time: Duration::ZERO,
         }
     }
 }
@@ -114,21 +121,19 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
 impl<I, F, T, P: Platform> Map<I, F, T, P> {
     /// Gives each result as soon as its task ends, so that a slow item holds up no others.
     pub fn unordered(mut self) -> Self {
-        self.order = Order::Completion;
-        let early = self.early.drain(..).flatten().rev();
-        early.for_each(|task| self.tasks.ready.push_front(task));
+        self.results.give_up_order();
         self
     }
 
     /// The most items that have been taken and whose results have not. The default is 16 times
-    /// the pool's max, up to 1,024.
+    /// the pool's max, up to 1,024, and 1,024 for items that share tasks.
     ///
     /// # Panics
     /// If `items` is 0.
     #[track_caller]
     pub fn window(mut self, items: usize) -> Self {
         assert!(items > 0, "window is 0, but must be at least 1");
-        self.window = items;
+        (self.window, self.batch_size) = (Some(items), 1);
         self
     }
 
@@ -138,6 +143,14 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         self
     }
 
+    fn limit(&self) -> usize {
+        self.window.unwrap_or(match self.batch_size {
+            1 => MAX_DEFAULT_WINDOW.min(self.workers.saturating_mul(WINDOW_PER_WORKER)),
+            _ => MAX_DEFAULT_WINDOW,
+        })
+    }
+
+    /// Follows an attempt to submit the newest task.
     fn record(&mut self, cell: TaskRef<P>, admission: Admission<P>) {
         let limit = || {
             self.options
@@ -156,8 +169,15 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
             }) if may_wait => self.stalled = Some((cell, task)),
             Err(refusal) => {
                 self.tasks.disown(&cell);
-                let rejected = self.tasks.pool.reject(refusal, self.options.priority());
-                self.input = Input::Cut(TaskError::Rejected(rejected));
+                self.next_place -= 1;
+                let items = self.results.forget();
+                let error =
+                    TaskError::Rejected(self.tasks.pool.reject(refusal, self.options.priority()));
+                if items.end == self.taken && matches!(self.input, Input::Open(_)) {
+                    self.input = Input::Cut(error);
+                } else {
+                    self.results.put(items.start, Err(error));
+                }
             }
         }
     }
@@ -165,22 +185,23 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
     /// Whether the next result is there.
     fn is_ready(&mut self) -> bool {
         self.tasks.collect();
+        while let Some(task) = self.tasks.ready.pop_front() {
+            if let Some(each) = self.results.finished(task) {
+                // Each worker gets two batches of the window.
+                let most = self.window.unwrap_or(MAX_DEFAULT_WINDOW) / self.workers / 2;
+                self.batch_size = next_size(self.batch_size, each).min(most).max(1);
+            }
+        }
         if let Some(cutoff) = self.tasks.cutoff {
             self.stalled = None;
+            self.results.cut_off(cutoff);
             if let Input::Open(_) = self.input {
                 self.input = Input::Cut(cutoff.into());
             }
+        } else if self.results.inspect_batches() {
+            self.batch_size = 1;
         }
-        if self.order == Order::Completion {
-            return !self.tasks.ready.is_empty();
-        }
-        for task in self.tasks.ready.drain(..) {
-            let ahead = (task.place - self.given) as usize;
-            self.early
-                .resize_with(self.early.len().max(ahead + 1), || None);
-            self.early[ahead] = Some(task);
-        }
-        matches!(self.early.front(), Some(Some(_)))
+        self.results.is_ready()
     }
 
     /// Waits for a result or for room, so that neither holds up the other.
@@ -188,8 +209,9 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         if self.tasks.help() {
             return;
         }
+        let inspection = self.results.next_inspection();
         let Some((cell, task)) = self.stalled.take() else {
-            return self.tasks.wait(Deadline::NEVER, |_| false);
+            return self.tasks.wait(inspection, |_| false);
         };
         let (tasks, pool, priority) = (&self.tasks, &self.tasks.pool, self.options.priority());
         if tasks.runs_inline() {
@@ -198,10 +220,13 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         }
         let mut pending = PendingTask::new(pool, task, priority, WaiterKind::Thread);
         let mut admission = Poll::Pending;
-        tasks.wait(self.room_deadline.unwrap_or(Deadline::NEVER), |parker| {
-            admission = pending.poll(parker);
-            admission.is_ready()
-        });
+        tasks.wait(
+            inspection.min(self.room_deadline.unwrap_or(inspection)),
+            |parker| {
+                admission = pending.poll(parker);
+                admission.is_ready()
+            },
+        );
         let admission = pending.or_full(admission);
         self.record(cell, admission);
     }
@@ -215,41 +240,120 @@ where
 {
     /// Submits until the window or the pool is full, or a result must not wait for the input.
     fn fill(&mut self) {
-        let priority = self.options.priority();
         if let Some((cell, task)) = self.stalled.take_if(|_| self.tasks.due_cutoff().is_none()) {
-            let admission = self.tasks.pool.try_admit(task, priority);
+            let admission = self.tasks.pool.try_admit(task, self.options.priority());
             admission.iter().for_each(|_| cell.requeued());
             self.record(cell, admission);
         }
-        let mut input_time = self.last_item;
-        while self.taken - self.given < self.window as u64
-            && self.stalled.is_none()
-            && self.tasks.due_cutoff().is_none()
-            && let Input::Open(items) = &self.input
-        {
+        let mut input_time = self.input_time;
+        while self.stalled.is_none() && self.tasks.due_cutoff().is_none() {
+            if let Some((item, call)) = self.results.taken_back.pop_front() {
+                self.submit_one(item, call);
+                continue;
+            }
+            let (true, Input::Open(items)) = (self.has_room(), &self.input) else {
+                return;
+            };
             // An input that promises no further item may block until one arrives.
-            if (input_time >= SLOW_INPUT || items.size_hint().0 == 0) && self.is_ready_soon() {
+            let promised = items.size_hint().0;
+            if (input_time >= SLOW_INPUT || promised == 0) && self.is_ready_soon() {
                 return;
             }
-            let (Input::Open(items), began) = (&mut self.input, P::now()) else {
-                return;
-            };
-            let Some(item) = items.next() else {
-                return self.input = Input::Closed;
-            };
-            self.last_item = P::now().saturating_sub(began);
-            input_time += self.last_item;
-            self.taken += 1;
-            let (function, name) = (self.function.clone(), self.options.name.clone());
-            let (cell, task) = self.tasks.add(move || function(item), name);
-            self.record(cell, self.tasks.pool.try_admit(task, priority));
+            match promised.min(self.batch_size) {
+                0 | 1 => self.take_one(),
+                _ if self.input_time >= SLOW_INPUT || !self.may_batch() => self.take_one(),
+                size => self.take_batch(size),
+            }
+            input_time += self.input_time;
         }
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        (self.taken - self.results.given) as usize + self.batch_size <= self.limit()
+    }
+
+    /// A worker could not take apart a batch that it runs itself.
+    fn may_batch(&self) -> bool {
+        let pool = &self.tasks.pool;
+        self.options.name.is_none() && !pool.observes_tasks() && !pool.core().is_worker_here()
+    }
+
+    fn take_one(&mut self) {
+        let (Input::Open(items), began) = (&mut self.input, P::now()) else {
+            return;
+        };
+        let Some(item) = items.next() else {
+            return self.input = Input::Closed;
+        };
+        self.input_time = P::now().saturating_sub(began);
+        self.taken += 1;
+        let function = self.function.clone();
+        self.submit_one(self.taken - 1, move || function(item));
+    }
+
+    fn submit_one(&mut self, item: u64, call: impl FnOnce() -> T + Send + 'static) {
+        let timed = item >= UNBATCHED && item % TIMED_EVERY == 0 && self.may_batch();
+        self.submit(item..item + 1, None, move || {
+            let (began, value) = (timed.then(P::now), Some(call()));
+            let each = began.map(|began| P::now().saturating_sub(began));
+            Ran { value, each }
+        });
+    }
+
+    fn take_batch(&mut self, size: usize) {
+        let (Input::Open(input), began) = (&mut self.input, P::now()) else {
+            return;
+        };
+        let mut items = VecDeque::with_capacity(size);
+        // The items that were taken still get their results if the input panics.
+        let taking = P::catch_panic(|| {
+            for item in input.by_ref().take(size) {
+                items.push_back(Foreign::new(item));
+                if items.len() % ITEMS_PER_READING == 0
+                    && P::now().saturating_sub(began) >= SLOW_INPUT
+                {
+                    return true;
+                }
+            }
+            items.len() == size
+        });
+        self.input_time = P::now().saturating_sub(began);
+        let first = self.taken;
+        self.taken += items.len() as u64;
+        if !items.is_empty() {
+            let batch = Arc::new(Batch::new(self.function.clone(), items));
+            self.submit(first..self.taken, Some(batch.clone()), move || Ran {
+                value: None,
+                each: batch.run(),
+            });
+        }
+        match taking {
+            Ok(false) if matches!(self.input, Input::Open(_)) => self.input = Input::Closed,
+            Ok(_) => {}
+            Err(panic) => P::resume_panic(panic),
+        }
+    }
+
+    fn submit(
+        &mut self,
+        items: Range<u64>,
+        batch: Option<Arc<dyn AnyBatch<T, P>>>,
+        body: impl FnOnce() -> Ran<T> + Send + 'static,
+    ) {
+        self.results.expect(self.next_place, Owed { items, batch });
+        self.next_place += 1;
+        let (cell, task) = self.tasks.add(body, self.options.name.clone());
+        self.record(
+            cell,
+            self.tasks.pool.try_admit(task, self.options.priority()),
+        );
     }
 
     /// Gives the tasks a fraction of the time that a slow input is likely to take again.
     fn is_ready_soon(&mut self) -> bool {
-        if self.last_item >= SLOW_INPUT {
-            let deadline = Deadline::after::<P>(self.last_item / 8);
+        if self.input_time >= SLOW_INPUT {
+            let deadline = Deadline::after::<P>(self.input_time / 8);
             while !self.is_ready() && self.tasks.len() > 0 && !deadline.has_passed::<P>() {
                 if !self.tasks.help() {
                     self.tasks.wait(deadline, |_| false);
@@ -257,6 +361,25 @@ where
             }
         }
         self.is_ready()
+    }
+
+    #[inline(never)]
+    fn next_slowly(&mut self) -> Option<Result<T, TaskError>> {
+        loop {
+            self.fill();
+            if self.is_ready() {
+                return self.results.pop();
+            } else if self.stalled.is_none() && !self.results.taken_back.is_empty() {
+                continue;
+            } else if self.tasks.len() > 0 {
+                self.wait();
+            } else if !matches!(self.input, Input::Open(_)) {
+                let Input::Cut(error) = mem::replace(&mut self.input, Input::Closed) else {
+                    return None;
+                };
+                return Some(Err(error));
+            }
+        }
     }
 }
 
@@ -268,27 +391,13 @@ where
 {
     type Item = Result<T, TaskError>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            self.fill();
-            if self.is_ready() {
-                self.given += 1;
-                let next = self
-                    .early
-                    .pop_front()
-                    .flatten()
-                    .or_else(|| self.tasks.ready.pop_front());
-                return next.map(Completion::into_result);
-            }
-            if self.tasks.len() == 0 {
-                // With room in the window, `fill` has left no input open.
-                return match core::mem::replace(&mut self.input, Input::Closed) {
-                    Input::Cut(error) => Some(Err(error)),
-                    Input::Open(_) | Input::Closed => None,
-                };
-            }
-            self.wait();
+        // Between two batches there is nothing to submit.
+        if self.batch_size > 1 && !self.has_room() && self.results.is_ready() {
+            return self.results.pop();
         }
+        self.next_slowly()
     }
 }
 
@@ -297,9 +406,9 @@ impl<I, F, T, P: Platform> FusedIterator for Map<I, F, T, P> where Self: Iterato
 impl<I, F, T, P: Platform> fmt::Debug for Map<I, F, T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Map")
-            .field("order", &self.order)
-            .field("window", &self.window)
-            .field("given", &self.given)
+            .field("order", &self.results.order)
+            .field("window", &self.limit())
+            .field("given", &self.results.given)
             .finish_non_exhaustive()
     }
 }

@@ -1,8 +1,10 @@
 //! Many tasks with one owner: groups, and `map` on the same parts.
 
+mod batch;
 mod completions;
 mod fail_fast;
 mod map;
+mod map_results;
 
 use alloc::vec::Vec;
 use core::{fmt, iter, time::Duration};

@@ -55,6 +55,11 @@ impl<P: Platform> PoolHandle<P> {
         &self.0.on_drop
     }
 
+    /// Whether a hook or an instrument would see each task that this thread submits.
+    pub(crate) fn observes_tasks(&self) -> bool {
+        self.core().host.hooks.sees_tasks() || self.label(None).is_some()
+    }
+
     /// Whether a task may end up on another pool with no word to its submitter.
     pub(crate) fn may_spill(&self) -> bool {
         self.policy().handler.is_some()

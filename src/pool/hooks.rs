@@ -49,6 +49,11 @@ impl<P: Platform> Hooks<P> {
     }
 
     #[inline(always)]
+    pub(super) fn sees_tasks(&self) -> bool {
+        self.lists.before_task.len() + self.lists.after_task.len() > 0
+    }
+
+    #[inline(always)]
     pub(super) fn around_task(
         &self,
         id: impl FnOnce() -> TaskId,
@@ -61,7 +66,7 @@ impl<P: Platform> Hooks<P> {
             ..
         } = &self.lists;
         let since = |then| P::now().saturating_sub(then);
-        let task = (before_task.len() + after_task.len() > 0).then(|| TaskInfo {
+        let task = self.sees_tasks().then(|| TaskInfo {
             id: id(),
             name: label.and_then(|label| label.name.as_deref()),
             queue_wait: label.and_then(|label| label.submitted_at).map(since),

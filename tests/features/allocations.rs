@@ -56,7 +56,11 @@ fn task_of_a_group_or_a_map_allocates_once() {
         assert_eq!(group.join_all().len() as u64, TASKS);
     });
     assert_allocations_per_task(1, || {
-        let map = pool.map(0..TASKS, |n| n).window(TASKS as usize);
+        let map = pool
+            .task()
+            .name("single")
+            .map(0..TASKS, |n| n)
+            .window(TASKS as usize);
         assert_eq!(map.count() as u64, TASKS);
     });
 }

@@ -15,6 +15,7 @@ mod groups;
 mod handlers;
 mod labels;
 mod map;
+mod map_batches;
 #[cfg(feature = "metrics")]
 mod meters;
 mod nested;
