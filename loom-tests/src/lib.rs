@@ -3,7 +3,7 @@
 //! This crate has the names of `threadwell::loom` under `--cfg loom`, and otherwise those of
 //! `threadwell::shuttle`. So each model is written once, and runs on both platforms.
 
-mod audit;
+pub mod judge;
 mod plans;
 mod props;
 
@@ -16,9 +16,10 @@ pub use threadwell::platform::{Leave, Step, WorkerId};
 pub use threadwell::shuttle::*;
 pub use threadwell::{Growth, RejectReason, RunState, WaitError, WhenFull};
 
-pub use audit::assert_workers_ended;
-pub use plans::{Covers, Guarantee, Guarantee::*, bounded, exhaustive, faults, kernel, within};
+pub use plans::{
+    Covers, Guarantee, Guarantee::*, bounded, effort, exhaustive, faults, kernel, unstaged, within,
+};
 pub use props::{
-    FOREVER, Gate, Mark, OnDrop, Probe, against, blow_up, either_shutdown, occupy,
-    occupy_then_blow_up, sized, submit_as_a_worker_is_freed, warm,
+    FINITE, FOREVER, Gate, Mark, OnDrop, Probe, against, assert_workers_ended, block_on, blow_up,
+    occupy, sized, warm,
 };

@@ -1,6 +1,6 @@
 //! How the models are explored, and the line that each adds to the table in the docs.
 
-use crate::audit::audit;
+use crate::judge::judge;
 use crate::{Fault, Model, Timeline, What};
 
 /// The guarantees that `specs/` numbers.
@@ -18,18 +18,33 @@ pub enum Guarantee {
     G10,
     G11,
     G12,
+    G13,
 }
 
-/// A staged model of one pool, at three preemptions, with no faults until some are asked for.
-pub fn bounded() -> Model {
+/// How many times the usual work to do: `MODEL_EFFORT`, or 1.
+pub fn effort() -> u64 {
+    let Some(text) = std::env::var_os("MODEL_EFFORT") else {
+        return 1;
+    };
+    let effort = text.to_str().and_then(|text| text.trim().parse().ok());
+    let effort = effort.filter(|effort| *effort > 0);
+    effort.unwrap_or_else(|| panic!("MODEL_EFFORT is {text:?}, and not a whole number above 0"))
+}
+
+/// A model of one pool, at three preemptions, with no faults until some are asked for.
+pub fn unstaged() -> Model {
     Model::new()
-        .staged()
         .preemptions(Some(3))
         .fuse_locks(true)
-        .schedules(600)
+        .schedules(600 * effort() as usize)
         .faults(Fault::KeepAliveExpiry, 0)
         .show_pool_steps()
-        .inspect(audit)
+        .inspect(judge)
+}
+
+/// As [`unstaged`], and only its `race` is explored.
+pub fn bounded() -> Model {
+    unstaged().staged()
 }
 
 /// As [`bounded`], for a model that can afford more preemptions.

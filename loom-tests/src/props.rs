@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::task::Wake;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use threadwell::platform::{Parker, Platform};
 
-use crate::{Builder, Checker, PoolHandle, ThreadPool, either, note, race, settle, spawn};
+use crate::{
+    Builder, Checker, PoolHandle, ThreadPool, locks_held, note, settle, spawn, steady_parker,
+};
+use crate::{Event, Step, What, timeline};
 
 pub const FOREVER: Duration = Duration::MAX;
+/// Any finite wait may run out at once in a model, so its length says nothing.
+pub const FINITE: Duration = Duration::from_secs(1);
 
 pub fn sized(core: usize, max: usize) -> Builder {
     ThreadPool::builder().core_threads(core).max_threads(max)
@@ -39,39 +44,6 @@ pub fn occupy(pool: &PoolHandle) -> Gate {
     gate
 }
 
-/// As [`occupy`], and the task then takes its worker down.
-pub fn occupy_then_blow_up(pool: &PoolHandle) -> Gate {
-    let gate = Gate::default();
-    let wait = gate.task();
-    let doomed = || {
-        wait();
-        blow_up();
-    };
-    pool.execute(doomed).unwrap();
-    gate
-}
-
-/// A pool of this size, with one worker so far, gets a task just as that worker is freed.
-pub fn submit_as_a_worker_is_freed(size: usize) {
-    let pool = ThreadPool::new(size);
-    let busy = occupy(&pool);
-    let task = Probe::new("task");
-    race(|| {
-        busy.open();
-        pool.execute(task.task()).unwrap();
-    });
-    task.assert_ran();
-}
-
-/// Tries both shutdowns, on a pool with nothing queued.
-pub fn either_shutdown(pool: &PoolHandle) {
-    if either("it is shutdown_now") {
-        assert!(pool.shutdown_now().is_empty());
-    } else {
-        pool.shutdown();
-    }
-}
-
 /// Runs `here` on this thread and `there` on a new one.
 pub fn against<A, B: Send + 'static>(
     pool: &PoolHandle,
@@ -83,16 +55,34 @@ pub fn against<A, B: Send + 'static>(
     (here(pool), other.join())
 }
 
+/// G5: the thread of every worker so far has ended.
+#[track_caller]
+pub fn assert_workers_ended() {
+    let timeline = timeline();
+    let events = || timeline.events().iter();
+    for started in events().filter(|it| matches!(it.what, What::Step(Step::Locked(_)))) {
+        let ended = |it: &Event| it.thread == started.thread && matches!(it.what, What::Ended);
+        assert!(events().any(ended), "thread {} still runs", started.thread);
+    }
+}
+
 /// Panics on purpose, without a message. A panic with one would fail the model.
 pub fn blow_up() {
     std::panic::resume_unwind(Box::new(()));
 }
 
 /// Stops one thread until it is opened. That thread counts as at rest.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Gate {
     open: Arc<AtomicBool>,
     parker: Arc<<Checker as Platform>::Parker>,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        let (open, parker) = (Arc::default(), steady_parker());
+        Self { open, parker }
+    }
 }
 
 impl Gate {
@@ -113,6 +103,30 @@ impl Gate {
     pub fn task(&self) -> impl FnOnce() + Send + use<> {
         let gate = self.clone();
         move || gate.wait()
+    }
+}
+
+/// Polls `future` until it is ready, each time with a new waker. Only the latest will do.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    struct Opener(Gate);
+    impl Wake for Opener {
+        fn wake(self: Arc<Self>) {
+            assert_eq!(
+                locks_held(),
+                0,
+                "G9: a waker runs under one of the pool's locks"
+            );
+            self.0.open();
+        }
+    }
+    let mut future = std::pin::pin!(future);
+    loop {
+        let woken = Gate::default();
+        let waker = Waker::from(Arc::new(Opener(woken.clone())));
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => woken.wait(),
+        }
     }
 }
 

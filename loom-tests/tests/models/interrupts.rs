@@ -1,175 +1,84 @@
-//! Cancelling, and who sees an interrupt.
+//! Interrupt callbacks.
 
 use threadwell_loom_tests::*;
 
-fn until_interrupted() {
-    assert!(sleep(FOREVER).is_err());
-    assert!(interrupted(), "reading an interrupt does not clear it");
+use crate::noted;
+
+/// A task whose body is held at the first gate.
+fn started<T: Send + 'static>(
+    body: impl FnOnce() -> T + Send + 'static,
+) -> (ThreadPool, Gate, JoinHandle<T>) {
+    let (pool, gate) = (ThreadPool::new(1), Gate::default());
+    let pause = gate.task();
+    let task = pool.submit(move || (pause(), body()).1).unwrap();
+    (pool, gate, task)
+}
+
+fn cancel_or_stop<T>(pool: &PoolHandle, task: &JoinHandle<T>, cancels: bool) {
+    if cancels {
+        task.cancel();
+    } else {
+        drop(pool.shutdown_now());
+    }
 }
 
 #[test]
-fn cancel_racing_the_start_stops_or_interrupts_the_task() {
-    exhaustive()
-        .reaches("a cancel in time", steps![Step::Withdrawn(_)])
-        .reaches("a start", steps![Step::Queued(_), Step::Took(..)])
-        .covers(&[G1, G6, G7], || {
-            let pool = warm(sized(1, 1), 1);
-            let task = Probe::new("task");
-            race(|| {
-                let handle = pool.submit(task.doing(until_interrupted)).unwrap();
-                let stopped = handle.cancel();
-                assert!(!stopped || handle.is_finished());
-                assert_eq!(handle.join().is_err(), stopped);
-                task.assert_ran_if(!stopped);
-            });
+fn interrupt_racing_registration_still_runs_the_callback() {
+    exhaustive().covers(&[G6], || {
+        let (pool, gate, task) = started(|| {
+            let socket = Gate::default();
+            on_interrupt(|| socket.open(), || socket.wait());
         });
-}
-
-#[test]
-fn cancel_racing_a_new_worker_frees_it_or_interrupts_it() {
-    within(5)
-        .reaches("a cancel in time", steps![Step::Withdrawn(_)])
-        .covers(&[G1, G7, G8], || {
-            let pool = sized(1, 1).queue_capacity(0).build().unwrap();
-            let (task, next) = (Probe::new("task"), Probe::new("next"));
-            race(|| {
-                let handle = pool.submit(task.doing(until_interrupted)).unwrap();
-                let stopped = handle.cancel();
-                assert_eq!(handle.join().is_err(), stopped);
-                task.assert_ran_if(!stopped);
-                pool.execute(next.task()).unwrap();
-            });
-            next.assert_ran();
-        });
-}
-
-#[test]
-fn cancel_racing_the_finish_keeps_the_value() {
-    exhaustive().covers(&[G7], || {
-        let pool = ThreadPool::new(1);
-        let gate = Gate::default();
-        let task = Probe::new("task");
-        let handle = pool.submit(task.doing(gate.task())).unwrap();
+        let cancels = either("cancel");
         race(|| {
             gate.open();
-            assert!(!handle.cancel());
-            handle.join().unwrap();
-            task.assert_ran();
+            cancel_or_stop(&pool, &task, cancels);
         });
+        task.join().unwrap();
     });
 }
 
 #[test]
-fn cancel_never_interrupts_the_next_task() {
-    exhaustive().covers(&[G6], || {
-        let pool = ThreadPool::new(1);
-        let gate = Gate::default();
-        let first = pool.submit(gate.task()).unwrap();
-        let next = Probe::new("next");
-        let undisturbed = next.doing(|| assert!(!interrupted()));
-        if either("the next task has a handle") {
-            drop(pool.submit(undisturbed).unwrap());
-        } else {
-            pool.execute(undisturbed).unwrap();
-        }
-        race(|| {
-            gate.open();
-            first.cancel();
-        });
-        next.assert_ran();
-    });
-}
-
-#[test]
-fn two_cancels_agree() {
-    within(5).covers(&[G1, G7], || {
-        let pool = ThreadPool::new(1);
-        let busy = occupy(&pool);
-        let task = Probe::new("task");
-        let handle = std::sync::Arc::new(pool.submit(task.task()).unwrap());
-        let cancel = move |_: &PoolHandle| {
-            let stopped = handle.cancel();
-            assert!(!stopped || handle.is_finished());
-            stopped
-        };
-        let (here, there) = race(|| {
-            busy.open();
-            against(&pool, cancel.clone(), cancel)
-        });
-        assert_eq!(here, there);
-        task.assert_ran_if(!here);
-    });
-}
-
-#[test]
-fn shutdown_now_interrupts_a_worker_that_has_not_started() {
+fn callback_racing_the_end_of_its_body_has_ended_or_never_starts() {
     exhaustive()
-        .reaches(
-            "such a worker",
-            steps![Step::TryLockLost(_), Step::Locked(_)],
-        )
-        .covers(&[G5, G6], || {
-            let pool = ThreadPool::new(1);
-            let task = Probe::new("task");
+        .reaches("a call", noted("called"))
+        .reaches("no call", noted("not called"))
+        .covers(&[G6, G9], || {
+            let callback = Probe::new("callback");
+            let probe = callback.clone();
+            let (pool, gate, task) = started(move || {
+                // Both sides touch this, so the checker tries the task's look within the callback.
+                let borrowed = Gate::default();
+                on_interrupt(probe.doing(|| borrowed.open()), || {});
+                borrowed.open();
+                probe.assert_ran_if(probe.has_begun());
+                probe.has_begun()
+            });
+            let cancels = either("cancel");
             race(|| {
-                pool.execute(task.doing(until_interrupted)).unwrap();
-                assert!(pool.shutdown_now().is_empty());
+                gate.open();
+                cancel_or_stop(&pool, &task, cancels);
             });
-            task.assert_ran();
+            let called = task.join().unwrap();
+            callback.assert_ran_if(called);
+            note(if called { "called" } else { "not called" });
         });
 }
 
 #[test]
-fn shutdown_now_interrupts_the_second_of_two_tasks_in_a_row() {
-    exhaustive().covers(&[G6], || {
-        let pool = ThreadPool::new(1);
-        let (busy, first) = (occupy(&pool), Gate::default());
-        let task = Probe::new("task");
-        pool.execute(first.task()).unwrap();
-        pool.execute(task.doing(until_interrupted)).unwrap();
-        busy.open();
-        let returned = race(|| {
-            first.open();
-            pool.shutdown_now().len()
+fn two_interrupts_at_once_run_the_callback_once_and_the_task_waits_for_it() {
+    bounded().covers(&[G6, G9], || {
+        let (pool, callback) = (ThreadPool::new(1), Probe::new("callback"));
+        let probe = callback.clone();
+        let task = pool.submit(move || {
+            let socket = Gate::default();
+            let close = || [&socket, &Gate::default()].map(Gate::open).len();
+            on_interrupt(probe.doing(|| _ = close()), || socket.wait());
+            probe.assert_ran();
         });
-        task.assert_ran_if(returned == 0);
+        let task = task.unwrap();
+        race(|| against(&pool, |_| task.cancel(), PoolHandle::shutdown_now));
+        task.join().unwrap();
+        callback.assert_ran();
     });
-}
-
-#[test]
-fn shutdown_now_wakes_every_sleeping_task() {
-    within(5).covers(&[G5, G6], || {
-        let pool = ThreadPool::new(2);
-        let tasks = ["a", "b"].map(Probe::new);
-        for task in &tasks {
-            pool.execute(task.doing(until_interrupted)).unwrap();
-        }
-        race(|| pool.shutdown_now());
-        tasks.iter().for_each(Probe::assert_ran);
-    });
-}
-
-fn cancel_against_the_take(submit: fn(&ThreadPool) -> JoinHandle<()>) {
-    exhaustive()
-        .reaches("a cancel in time", steps![Step::Withdrawn(_)])
-        .covers(&[G1, G8], move || {
-            let pool = warm(sized(1, 1).queue_capacity(0), 1);
-            let next = Probe::new("next");
-            let stopped = race(|| {
-                let stopped = submit(&pool).cancel();
-                stopped && pool.execute(next.task()).map(|()| true).unwrap()
-            });
-            assert_eq!(next.has_begun(), stopped);
-        });
-}
-
-#[test]
-fn cancel_that_succeeds_has_freed_the_worker() {
-    cancel_against_the_take(|pool| pool.submit(|| {}).unwrap());
-}
-
-/// A name wraps the task and boxes it, and both must pass the worker's claim on.
-#[test]
-fn cancel_of_a_named_task_that_succeeds_has_freed_the_worker() {
-    cancel_against_the_take(|pool| pool.task().name("named").submit(|| {}).unwrap());
 }

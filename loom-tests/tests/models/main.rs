@@ -1,16 +1,24 @@
-//! The pool's models. They run on loom under `--cfg loom`, and otherwise on shuttle.
+//! Models that are written by hand: the three named races, and what no generated program does.
+//! They run on loom under `--cfg loom`, and otherwise on shuttle.
 
-mod admission;
-mod blocking;
 mod containment;
-mod counts;
-mod handles;
+mod groups;
 mod interrupts;
-mod keep_alive;
 mod kernels;
-#[cfg(not(loom))]
-mod large;
-mod own_worker;
-mod refused_threads;
+mod room;
+mod scope;
 mod storage;
-mod termination;
+
+use threadwell_loom_tests::*;
+
+/// A pool of one with room for this many tasks, whose worker waits at the gate.
+fn busy(capacity: usize) -> (ThreadPool, Gate) {
+    let pool = sized(1, 1).queue_capacity(capacity).build().unwrap();
+    let gate = occupy(&pool);
+    (pool, gate)
+}
+
+/// A goal: some execution notes this.
+fn noted(what: &'static str) -> impl Fn(&Timeline) -> bool {
+    move |timeline| timeline.notes::<&str>().any(|note| *note == what)
+}

@@ -1,4 +1,4 @@
-//! Races at the seams of the queue's chunks, and over the memory that large tasks share.
+//! Races at the seams of the queue's chunks.
 
 use threadwell::Priority;
 use threadwell_loom_tests::*;
@@ -98,23 +98,5 @@ fn old_handle_does_not_cancel_the_task_that_has_its_place_now() {
         settle();
         old.assert_ran_if(false);
         new.assert_ran();
-    });
-}
-
-/// Two of these fill the first block that large tasks share.
-fn large(probe: &Probe, mark: u8) -> impl FnOnce() + Send + use<> {
-    let bytes = [mark; 200];
-    probe.doing(move || assert!(bytes.iter().all(|&byte| byte == mark)))
-}
-
-#[test]
-fn large_tasks_keep_their_bytes_while_their_block_is_reused() {
-    exhaustive().covers(&[G1], || {
-        let pool = warm(sized(1, 1), 1);
-        let probes = ["a", "b", "c"].map(Probe::new);
-        let [a, b, c] = [0, 1, 2].map(|n| large(&probes[n], n as u8));
-        let twice = |pool: &PoolHandle| pool.execute(a).and_then(|()| pool.execute(b)).unwrap();
-        race(|| against(&pool, twice, |pool| pool.execute(c).unwrap()));
-        probes.iter().for_each(Probe::assert_ran);
     });
 }
