@@ -1,0 +1,98 @@
+//! Closures and results with their types erased, and the queue's slots.
+
+use std::hint::black_box;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use threadwell::{Job, Priority, ThreadPool};
+
+use crate::{ROUNDS, blow_up, occupy};
+
+#[repr(align(64))]
+struct Aligned;
+
+/// Closures with nothing, with padding, with a pointer, with too much, and with too strict an
+/// alignment. Gives the count of those that have a pointer to it and have run.
+fn execute_every_shape(pool: &ThreadPool) -> Arc<AtomicUsize> {
+    fn execute(pool: &ThreadPool, runs: &Arc<AtomicUsize>, load: impl Send + 'static) {
+        let runs = runs.clone();
+        let task = move || {
+            black_box(&load);
+            runs.fetch_add(1, Relaxed);
+        };
+        pool.execute(task).unwrap();
+    }
+    let runs = Arc::default();
+    pool.execute(|| ()).unwrap();
+    let aligned = Aligned;
+    pool.execute(move || _ = black_box(&aligned)).unwrap();
+    execute(pool, &runs, 1_u8);
+    execute(pool, &runs, (Box::new(1), Box::new(2)));
+    execute(pool, &runs, vec![1]);
+    runs
+}
+
+#[test]
+fn closure_of_any_shape_is_run_returned_or_dropped_whole() {
+    let pool = ThreadPool::new(1);
+    let run = execute_every_shape(&pool);
+    pool.wait_idle(std::time::Duration::MAX).unwrap();
+    let _busy = occupy(&pool);
+    let (returned, dropped) = (execute_every_shape(&pool), execute_every_shape(&pool));
+    let mut jobs = pool.shutdown_now();
+    jobs.truncate(jobs.len() / 2);
+    jobs.into_iter().for_each(Job::run);
+    let runs = [run, returned, dropped].map(|runs| Arc::into_inner(runs).unwrap().into_inner());
+    assert_eq!(runs, [3, 3, 0]);
+}
+
+/// Polling takes no lock, so only the state word orders the worker's write before this read.
+#[test]
+fn result_passes_to_its_handle_through_the_state_word() {
+    let pool = ThreadPool::new(1);
+    for round in 0..ROUNDS {
+        let task = pool.submit(move || Box::new(round)).unwrap();
+        while !task.is_finished() {
+            std::thread::yield_now();
+        }
+        assert_eq!(*task.join().unwrap(), round);
+    }
+}
+
+#[test]
+fn result_or_closure_is_dropped_by_one_thread() {
+    let (pool, token) = (ThreadPool::new(1), Arc::new(()));
+    for round in 0..ROUNDS {
+        let held = token.clone();
+        let task = pool.submit(move || (round % 3 == 0).then(blow_up).xor(Some(())).map(|()| held));
+        if round % 2 == 0 {
+            task.unwrap().cancel();
+        }
+    }
+    drop(pool);
+    assert_eq!(Arc::strong_count(&token), 1);
+}
+
+/// Two workers empty slots while cancellations punch holes and submissions fill them again.
+#[test]
+fn slot_is_read_once_though_it_is_reused() {
+    let pool = ThreadPool::new(2);
+    for priority in [Priority::NORMAL, Priority::HIGH] {
+        let busy = [occupy(&pool), occupy(&pool)];
+        let submit = |number| {
+            let (number, task) = (Box::new(number), pool.task().priority(priority));
+            task.submit(|| number).unwrap()
+        };
+        let mut tasks: Vec<_> = (0..20).map(submit).collect();
+        assert!(tasks[3].cancel() && tasks[18].cancel() && tasks[19].cancel());
+        drop(busy);
+        tasks.iter().step_by(5).for_each(|task| _ = task.cancel());
+        tasks.extend((20..28).map(submit));
+        for (number, task) in tasks.into_iter().enumerate() {
+            match task.join() {
+                Ok(value) => assert_eq!(*value, number),
+                Err(_) => assert!(number % 5 == 0 || [3, 18, 19].contains(&number)),
+            }
+        }
+    }
+}
