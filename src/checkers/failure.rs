@@ -120,6 +120,14 @@ pub(super) fn abandon(cause: &str) -> ! {
     leave(Cause::Message(cause.into()), Some(Source::stack()))
 }
 
+/// The same, but also under a checker's own entry point.
+pub(super) fn misuse(cause: &str) {
+    if run::with(|_| ()).is_some() {
+        abandon(cause);
+    }
+    assert!(thread::panicking(), "{cause}");
+}
+
 /// Reports the failure and leaves the execution as it stands, for good. Unwinding its threads
 /// would run the pool's destructors on a checker that has given up, and abort the process.
 fn leave(cause: Cause, source: Option<Source>) -> ! {

@@ -6,7 +6,6 @@ mod failure;
 mod lock;
 #[cfg(loom)]
 pub mod loom;
-mod misuse;
 mod model;
 mod parker;
 mod platform;
@@ -24,8 +23,6 @@ mod sync;
 mod table;
 mod thread;
 mod timeline;
-
-pub(crate) use misuse::{OutsideModels, forbid_std};
 
 /// Declares the same names for each checker, so that a model changes checkers with one import.
 macro_rules! model_names_for {

@@ -6,12 +6,12 @@ use core::{fmt, mem};
 use std::sync::Mutex;
 
 use super::backend::Backend;
-use super::misuse::InModel;
 use super::parker::Parker;
 use super::platform::Checked;
 use super::script::Fault;
 use super::{failure, run, stage, timeline::What};
 use crate::platform::Local;
+use crate::std_platform::outside_models::InModel;
 
 #[derive(Clone)]
 pub(super) struct Identity {
@@ -49,7 +49,7 @@ impl<B: Backend> Context<B> {
             chances: Default::default(),
             children: Cell::default(),
             identity: OnceCell::new(),
-            _in_model: InModel::new(),
+            _in_model: InModel::new(failure::misuse),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The platform of the standard library.
 
 mod lock;
+#[cfg(any(loom, feature = "shuttle"))]
+pub(crate) mod outside_models;
 mod parker;
 mod spawner;
 mod yielding;
@@ -22,7 +24,7 @@ pub enum Std {}
 #[inline(always)]
 fn not_in_a_model() {
     #[cfg(any(loom, feature = "shuttle"))]
-    crate::checkers::forbid_std();
+    outside_models::forbid_std();
 }
 
 // SAFETY: each operation is the standard library's own, or a thin layer over it.
@@ -31,7 +33,7 @@ unsafe impl Platform for Std {
     #[cfg(not(any(loom, feature = "shuttle")))]
     type Lock<T: Send> = lock::PatientLock<T>;
     #[cfg(any(loom, feature = "shuttle"))]
-    type Lock<T: Send> = crate::checkers::OutsideModels<lock::PatientLock<T>>;
+    type Lock<T: Send> = outside_models::OutsideModels<lock::PatientLock<T>>;
     type Parker = parker::SpinParker;
     type Thread = thread::JoinHandle<()>;
     type Spawner = spawner::Spawner;

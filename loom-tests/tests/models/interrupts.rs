@@ -82,3 +82,24 @@ fn two_interrupts_at_once_run_the_callback_once_and_the_task_waits_for_it() {
         callback.assert_ran();
     });
 }
+
+#[test]
+fn late_news_of_a_move_calls_no_callback() {
+    // The judge is for one pool.
+    let model = Model::new().staged().preemptions(Some(3));
+    model.covers(&[G6], || {
+        let (pool, other) = (ThreadPool::new(1), warm(sized(1, 1), 1));
+        let (busy, gate) = (occupy(&pool), Gate::default());
+        let (callback, body) = (Probe::new("callback"), gate.task());
+        let call = callback.task();
+        let task = pool.submit(|| on_interrupt(call, body)).unwrap();
+        // Only a task that somebody has waited for sends news.
+        assert!(!task.wait_timeout(Duration::ZERO));
+        let job = pool.shutdown_now().pop().unwrap();
+        race(|| other.resubmit(job).unwrap());
+        gate.open();
+        busy.open();
+        task.join().unwrap();
+        callback.assert_ran_if(false);
+    });
+}

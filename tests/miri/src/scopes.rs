@@ -119,6 +119,8 @@ fn nested_scopes_borrow_across_the_threads_that_stand_in() {
             let task = || {
                 drop(touch);
                 assert!(!threadwell::interrupted());
+                // It reads the worker's record, which each of these threads points to.
+                pool.snapshot();
                 depth.checked_sub(1).inspect(|&depth| descend(pool, depth));
             };
             pool.scope(|scope| scope.execute(task).unwrap());

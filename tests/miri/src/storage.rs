@@ -73,6 +73,21 @@ fn result_or_closure_is_dropped_by_one_thread() {
     assert_eq!(Arc::strong_count(&token), 1);
 }
 
+/// The worker looks at a result, to see whether it is an error, until the group has taken it.
+#[test]
+fn group_that_fails_fast_reads_only_what_nobody_has_claimed() {
+    let pool = ThreadPool::new(2);
+    for round in 0..ROUNDS {
+        let mut group = pool.group().fail_fast();
+        for result in [Ok(Box::new(1)), Err(Box::new(2))] {
+            group.submit(|| result).unwrap();
+        }
+        if round % 2 == 0 {
+            assert!(group.any(|result| matches!(result, Ok(Err(_)))));
+        }
+    }
+}
+
 /// Two workers empty slots while cancellations punch holes and submissions fill them again.
 #[test]
 fn slot_is_read_once_though_it_is_reused() {

@@ -2,41 +2,42 @@
 
 use core::cell::Cell;
 
-use super::{failure, run};
 use crate::platform::Lock;
+
+/// Fails the running model with this cause.
+type Fail = fn(&str);
 
 thread_local! {
     /// How many model threads on this thread of the system have met the pool. Under a checker's
     /// own entry point, nothing else shows that a model is running.
-    static MODEL_THREADS: Cell<usize> = const { Cell::new(0) };
+    static MODEL: Cell<(usize, Fail)> = const { Cell::new((0, |_| ())) };
 }
 
 /// Marks this thread of the system as a model's, until it is dropped.
-pub(super) struct InModel(());
+pub(crate) struct InModel(());
 
 impl InModel {
-    pub(super) fn new() -> Self {
-        MODEL_THREADS.set(MODEL_THREADS.get() + 1);
+    pub(crate) fn new(fail: Fail) -> Self {
+        MODEL.set((MODEL.get().0 + 1, fail));
         Self(())
     }
 }
 
 impl Drop for InModel {
     fn drop(&mut self) {
-        MODEL_THREADS.set(MODEL_THREADS.get() - 1);
+        let (threads, fail) = MODEL.get();
+        MODEL.set((threads - 1, fail));
     }
 }
 
-/// Fails the model that is running on this thread, if there is one.
-pub(crate) fn forbid_std() {
-    let cause = "the std pool is used inside a model, where the checker cannot see it: import \
-                 `ThreadPool`, `interrupted`, `sleep` and `on_interrupt` from `threadwell::loom` \
-                 or `threadwell::shuttle`, and not from `threadwell`";
-    if MODEL_THREADS.get() > 0 {
-        if run::with(|_| ()).is_some() {
-            failure::abandon(cause);
-        }
-        assert!(std::thread::panicking(), "{cause}");
+#[inline]
+pub(super) fn forbid_std() {
+    if let (1.., fail) = MODEL.get() {
+        fail(
+            "the std pool is used inside a model, where the checker cannot see it: import \
+             `ThreadPool`, `interrupted`, `sleep` and `on_interrupt` from `threadwell::loom` or \
+             `threadwell::shuttle`, and not from `threadwell`",
+        );
     }
 }
 
