@@ -8,7 +8,13 @@ use sync_wrapper::SyncWrapper;
 use crate::platform::{Panic, panic_message};
 
 /// Why a task gave no value: it panicked, or it never ran.
-pub struct JoinError(Option<Box<Panicked>>);
+pub struct JoinError(Reason);
+
+enum Reason {
+    Cancelled,
+    Expired,
+    Panicked(Box<Panicked>),
+}
 
 struct Panicked {
     message: Option<String>,
@@ -16,24 +22,31 @@ struct Panicked {
 }
 
 impl JoinError {
-    pub(crate) const CANCELLED: Self = Self(None);
+    pub(crate) const CANCELLED: Self = Self(Reason::Cancelled);
+    pub(crate) const EXPIRED: Self = Self(Reason::Expired);
 
     pub(crate) fn panicked(payload: Panic) -> Self {
         let message = panic_message(&payload).map(String::from);
-        Self(Some(Box::new(Panicked {
+        Self(Reason::Panicked(Box::new(Panicked {
             message,
             payload: SyncWrapper::new(payload),
         })))
     }
 
-    /// Whether the task never ran: it was cancelled, discarded or dropped.
+    /// Whether the task never ran: it was cancelled, discarded or dropped, or it expired. A periodic
+    /// task always ends this way, and so does a retry that is cancelled between attempts.
     pub fn is_cancelled(&self) -> bool {
-        self.0.is_none()
+        !self.is_panic()
+    }
+
+    /// Whether the task had not started by its deadline. It [is cancelled](Self::is_cancelled) too.
+    pub fn is_timed_out(&self) -> bool {
+        matches!(self.0, Reason::Expired)
     }
 
     /// Whether the task panicked.
     pub fn is_panic(&self) -> bool {
-        self.0.is_some()
+        matches!(self.0, Reason::Panicked(_))
     }
 
     /// The payload of the task's panic.
@@ -42,10 +55,10 @@ impl JoinError {
     /// If the task was cancelled.
     #[track_caller]
     pub fn into_panic(self) -> Panic {
-        self.0
-            .expect("the task was cancelled and did not panic")
-            .payload
-            .into_inner()
+        let Reason::Panicked(panic) = self.0 else {
+            panic!("the task was cancelled and did not panic");
+        };
+        panic.payload.into_inner()
     }
 }
 
@@ -57,10 +70,13 @@ impl fmt::Debug for JoinError {
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.as_ref().map(|panic| &panic.message) {
-            None => f.write_str("task was cancelled before it ran"),
-            Some(None) => f.write_str("task panicked"),
-            Some(Some(message)) => write!(f, "task panicked: {message}"),
+        match &self.0 {
+            Reason::Cancelled => f.write_str("task was cancelled before it ran"),
+            Reason::Expired => f.write_str("task expired before it ran"),
+            Reason::Panicked(panic) => match &panic.message {
+                None => f.write_str("task panicked"),
+                Some(message) => write!(f, "task panicked: {message}"),
+            },
         }
     }
 }

@@ -28,6 +28,7 @@
 //! | size a pool, bound its queue, add hooks | [`Builder`] |
 //! | run a task, or steer and watch the pool | [`ThreadPool`], or a [`PoolHandle`] to it |
 //! | give a task a name, a priority or a wait for room | [`TaskBuilder`] |
+//! | run a task later, periodically or until it succeeds, or limit its time | [`delay`](TaskBuilder::delay), [`at_fixed_rate`](TaskBuilder::at_fixed_rate), [`retry`](TaskBuilder::retry), [`timeout`](TaskBuilder::timeout) |
 //! | submit from async code | [`submit_async`](TaskBuilder::submit_async) |
 //! | spill to a second pool | [`on_full`](generic::Builder::on_full) |
 //! | borrow from the caller | [`scope`](generic::PoolHandle::scope) |
@@ -70,6 +71,7 @@ mod snapshot;
 mod std_platform;
 mod sync;
 mod task;
+mod timer;
 
 #[cfg(not(target_has_atomic = "ptr"))]
 compile_error!("threadwell needs a target with pointer-sized compare-and-swap");

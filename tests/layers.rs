@@ -11,6 +11,7 @@ const LAYERS: [&str; 14] = [
     "queue",
     "core",
     "task",
+    "timer",
     "pool",
     "scope",
     "group",

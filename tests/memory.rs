@@ -374,3 +374,36 @@ fn small_tasks_that_rotate_through_all_priorities_take_48_bytes_each() {
         assert_falls_below(64 << 10, kept);
     });
 }
+
+#[test]
+fn million_tasks_with_a_distant_deadline_take_flat_memory() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    measure(|pool| {
+        let before = LIVE_BYTES.load(SeqCst);
+        for _ in 0..MILLION / 1000 {
+            let ending = (0..500).map(|_| pool.task().timeout(HOUR).submit(|| {}).unwrap());
+            let ending: Vec<_> = ending.collect();
+            for _ in 0..500 {
+                let delayed = pool.task().delay(HOUR).timeout(HOUR).submit(|| {});
+                assert!(delayed.unwrap().cancel());
+            }
+            ending.into_iter().for_each(|task| task.join().unwrap());
+            assert!(LIVE_BYTES.load(SeqCst) < before + MIB / 4);
+        }
+    });
+}
+
+#[test]
+fn pending_timer_with_a_small_closure_and_no_handle_takes_64_bytes() {
+    const TIMERS: usize = 100_000;
+    measure(|pool| {
+        let before = LIVE_BYTES.load(SeqCst);
+        for _ in 0..TIMERS {
+            let later = pool.task().delay(Duration::from_secs(3600));
+            later.execute(three_words()).unwrap();
+        }
+        let bytes = LIVE_BYTES.load(SeqCst) - before;
+        assert_eq!(pool.shutdown_now().len(), TIMERS);
+        assert!(bytes <= 64 * TIMERS, "{bytes}");
+    });
+}

@@ -97,6 +97,10 @@ impl Counts {
         self.deferred.iter().sum()
     }
 
+    pub(super) fn has_deferred(&self, deferral: Deferral) -> bool {
+        self.deferred[deferral as usize] > 0
+    }
+
     pub(super) fn awaited(&self) -> usize {
         self.deferred[Deferral::Awaited as usize]
     }

@@ -3,12 +3,10 @@
 //! The core only counts them. While there is one, the last worker stays, so the pool does not
 //! terminate and a due task never lacks a thread. A stop forgets them all.
 
-#![allow(dead_code)]
-
 use alloc::sync::Arc;
 use core::mem;
 
-use super::add_worker::NotAdded;
+use super::add_worker::{Need, NotAdded};
 use super::execute::{Attempt, Verdict};
 use super::queue_lock::{Back, QueueGuard};
 use super::{Cause, Core, Event, Host};
@@ -122,13 +120,16 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     pub(crate) fn finish_release(self: &Arc<Self>, released: Released) {
         if let Some(limit) = released.limit.filter(|_| !self.is_spawning_here()) {
             _ = self.add_worker(&mut None, self.ctl.load(), limit, RunState::Shutdown);
+            // G4: other releases may have chosen the same slot.
+            self.add_spare_workers(Need::Backlog);
         }
     }
 
     /// A deferred task will never be enqueued. It may wake wakers, so the caller holds no lock.
     pub(crate) fn forget_deferred(&self, deferral: Deferral) {
         let mut back = self.back.lock();
-        if self.state() < RunState::Stop {
+        // A stop has forgotten it already.
+        if back.counts.has_deferred(deferral) {
             P::record(Step::Forgot);
             back.undefer(deferral);
             if deferral == Deferral::Awaited && back.counts.awaited() == 0 {

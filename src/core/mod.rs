@@ -11,6 +11,7 @@ mod deferred;
 mod events;
 mod execute;
 mod get_task;
+mod helper;
 mod host;
 mod idle;
 mod inline;

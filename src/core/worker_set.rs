@@ -10,7 +10,9 @@ pub(super) struct WorkerSet<P: Platform> {
     records: BTreeMap<WorkerId, (Arc<Worker<P>>, ThreadState<P>)>,
     next_id: u64,
     /// Threads on their way out that nobody joins yet.
-    unjoined: Vec<P::Thread>,
+    pub(super) unjoined: Vec<P::Thread>,
+    /// Threads that are no workers, from before their spawn until they leave.
+    pub(super) helpers: usize,
 }
 
 /// A thread can be done before its spawn has returned. The record goes when both are (G5).
@@ -36,6 +38,7 @@ impl<P: Platform> WorkerSet<P> {
             records,
             next_id: 0,
             unjoined,
+            helpers: 0,
         }
     }
 
@@ -44,7 +47,7 @@ impl<P: Platform> WorkerSet<P> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.records.is_empty()
+        self.records.is_empty() && self.helpers == 0
     }
 
     fn thread(&mut self, id: WorkerId) -> &mut ThreadState<P> {

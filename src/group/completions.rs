@@ -1,10 +1,10 @@
 //! The tasks of a group or a map, and their results in the order in which they end.
 
 use alloc::{collections::VecDeque, sync::Arc};
-use core::task::Waker;
+use core::{task::Waker, time::Duration};
 
 use crate::platform::{CallbackThread, Platform, TaskId, with_value};
-use crate::pool::{Name, PoolHandle, TaskError};
+use crate::pool::{Name, PoolHandle, TaskError, TimerEntry};
 use crate::sync::Deadline;
 use crate::task::interrupted;
 use crate::task::{Context, Listener, Output, Placed, Runnable, SetKind, Task, TaskRef, TaskSet};
@@ -42,6 +42,19 @@ impl<T, P: Platform> Completion<T, P> {
             Some(cutoff) => Err(cutoff.into()),
             None => self.output.take().map_err(TaskError::Join),
         }
+    }
+}
+
+/// Leave to run a set's tasks on this worker.
+pub(super) struct InlineRunner<'a, P: Platform> {
+    set: &'a Arc<TaskSet<P>>,
+    _deadline: Option<TimerEntry<P>>,
+}
+
+impl<P: Platform> InlineRunner<'_, P> {
+    /// Runs `f` so that this task's interrupt, and the deadline, reach the tasks that it runs (G6).
+    pub(super) fn run<R>(self, f: impl FnOnce() -> R) -> R {
+        Context::with(|context| context.passing_down(self.set, f))
     }
 }
 
@@ -87,6 +100,11 @@ impl<T, P: Platform> CompletionQueue<T, P> {
     {
         // SAFETY: the task borrows nothing.
         let task = unsafe { Runnable::in_set(&self.set, true, body, self.pool.label(name)) };
+        self.added(task)
+    }
+
+    /// The same for a task that is in the set already, and returns a `T`.
+    pub(super) fn added(&mut self, task: Runnable<P>) -> (TaskRef<P>, Task<P>) {
         self.unfinished += 1;
         (task.clone(), Task::Cell(task))
     }
@@ -143,19 +161,33 @@ impl<T, P: Platform> CompletionQueue<T, P> {
         self.unfinished -= 1;
     }
 
-    /// G10: a worker runs tasks rather than wait, but not if one could outlast the deadline.
-    pub(super) fn runs_inline(&self) -> bool {
-        self.deadline == Deadline::NEVER && self.pool.core().is_worker_here()
+    pub(super) fn set_timeout(&mut self, timeout: Duration) {
+        // The timer may have cut the tasks off already.
+        if self.deadline.has_passed::<P>() {
+            self.collect();
+        }
+        self.deadline = Deadline::after::<P>(timeout);
     }
 
-    /// Runs `f`, which may run tasks inline, so that this task's interrupt reaches them (G6).
-    pub(super) fn passing_down<R>(&self, f: impl FnOnce() -> R) -> R {
-        Context::with(|context| context.passing_down(&self.set, f))
+    /// G10: a worker runs tasks rather than wait. It cannot watch the deadline meanwhile, so it
+    /// needs the timer for that.
+    pub(super) fn inline_runner(&self) -> Option<InlineRunner<'_, P>> {
+        if !self.pool.core().is_worker_here() {
+            return None;
+        }
+        let (set, deadline) = (&self.set, self.deadline);
+        let interrupt = || self.pool.timer().interrupt_at(deadline, set);
+        let _deadline = (deadline != Deadline::NEVER)
+            .then(interrupt)
+            .transpose()
+            .ok()?;
+        Some(InlineRunner { set, _deadline })
     }
 
     /// Tries to run a task inline. False if there is none to try.
     pub(super) fn help(&self) -> bool {
-        self.runs_inline() && self.passing_down(|| self.set.help())
+        let help = |runner: InlineRunner<'_, P>| runner.run(|| self.set.help());
+        self.inline_runner().is_some_and(help)
     }
 
     /// Parks until it is worth calling `collect`, until `ready`, or until `deadline`.

@@ -92,8 +92,8 @@ impl<P: Platform> PoolHandle<P> {
 }
 
 impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
-    /// [`PoolHandle::map`] with this name, priority and wait for room for each task. A task
-    /// that finds no room in that time ends the map.
+    /// [`PoolHandle::map`] with this name, priority, times and wait for room for each task. A
+    /// task that finds no room in that time ends the map.
     pub fn map<I, F, T>(self, items: I, function: F) -> Map<I::IntoIter, F, T, P>
     where
         I: IntoIterator<Item: Send + 'static>,
@@ -139,7 +139,7 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
 
     /// Sets a deadline, `timeout` from now, as [`Group::timeout`](super::Group::timeout) does.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.tasks.deadline = Deadline::after::<P>(timeout);
+        self.tasks.set_timeout(timeout);
         self
     }
 
@@ -162,7 +162,9 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
             .then(|| self.room_deadline.unwrap_or_else(limit));
         let may_wait = self.room_deadline.is_some_and(|it| !it.has_passed::<P>());
         match admission {
-            Ok(_) => self.tasks.pool.accepted(&cell),
+            Ok(_) => self.tasks.pool.admitted(&cell, self.options.timing),
+            // It has expired while it waited for room, which is its result.
+            Err(_) if cell.header.state().is_expired() => self.room_deadline = None,
             Err(Refusal {
                 cause: Cause::Full,
                 task,
@@ -214,8 +216,8 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
             return self.tasks.wait(inspection, |_| false);
         };
         let (tasks, pool, priority) = (&self.tasks, &self.tasks.pool, self.options.priority());
-        if tasks.runs_inline() {
-            let id = tasks.passing_down(|| pool.run_inline(task, priority));
+        if let Some(runner) = tasks.inline_runner() {
+            let id = runner.run(|| pool.run_inline(task, priority));
             return self.record(cell, Ok(id));
         }
         let mut pending = PendingTask::new(pool, task, priority, WaiterKind::Thread);
@@ -276,7 +278,10 @@ where
     /// A worker could not take apart a batch that it runs itself.
     fn may_batch(&self) -> bool {
         let pool = &self.tasks.pool;
-        self.options.name.is_none() && !pool.observes_tasks() && !pool.core().is_worker_here()
+        self.options.name.is_none()
+            && !self.options.timing.is_set()
+            && !pool.observes_tasks()
+            && !pool.core().is_worker_here()
     }
 
     fn take_one(&mut self) {
@@ -344,10 +349,7 @@ where
         self.results.expect(self.next_place, Owed { items, batch });
         self.next_place += 1;
         let (cell, task) = self.tasks.add(body, self.options.name.clone());
-        self.record(
-            cell,
-            self.tasks.pool.try_admit(task, self.options.priority()),
-        );
+        self.record(cell, self.tasks.pool.try_admit_timed(task, &self.options));
     }
 
     /// Gives the tasks a fraction of the time that a slow input is likely to take again.

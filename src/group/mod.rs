@@ -5,16 +5,18 @@ mod completions;
 mod fail_fast;
 mod map;
 mod map_results;
+mod retry;
 
 use alloc::vec::Vec;
 use core::{fmt, iter, time::Duration};
 
 use crate::core::{Cause, Refusal};
 use crate::platform::{Platform, RunState, TaskId};
-use crate::pool::{NotAccepted, PoolHandle, RejectReason, Rejected, TaskBuilder, TaskError};
-use crate::queue::Priority;
+use crate::pool::{
+    NotAccepted, Options, PoolHandle, RejectReason, Rejected, TaskBuilder, TaskError,
+};
 use crate::sync::Deadline;
-use crate::task::{Task, TaskSet};
+use crate::task::{Task, TaskRef, TaskSet};
 use completions::{Completion, CompletionQueue, Cutoff};
 pub use map::Map;
 
@@ -37,8 +39,8 @@ pub use map::Map;
 ///
 /// On one of the pool's own workers, a wait runs those of the group's tasks for which no other
 /// worker is free, so groups nest on a pool of any size. It notices the other results only between
-/// those tasks. A group with a [`timeout`](Self::timeout) never does this, since a task could
-/// outlast it.
+/// those tasks. A [`timeout`](Self::timeout) interrupts such a task, and the wait ends when the task
+/// does.
 #[must_use = "dropping a group cancels its tasks"]
 pub struct Group<T, P: Platform> {
     tasks: CompletionQueue<T, P>,
@@ -72,7 +74,7 @@ impl<T: Send + 'static, P: Platform> Group<T, P> {
         self.task().submit(task)
     }
 
-    /// Starts to add a task with a name, a priority, or a limit to its wait for room.
+    /// Starts to add a task with a name, a priority, times, or a limit to its wait for room.
     pub fn task(&mut self) -> TaskBuilder<&mut Self> {
         TaskBuilder::new(self)
     }
@@ -84,16 +86,16 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
     /// # Errors
     /// If the task is refused. It is in the error.
     pub fn submit(mut self, task: impl FnOnce() -> T + Send + 'static) -> Result<TaskId, Rejected> {
-        let (group, options) = (self.on, &mut self.options);
-        group.in_order &= options.priority.is_none();
-        let (cell, task) = group.tasks.add(task, options.name.take());
-        let verdict = group.admit(
-            task,
-            options.priority(),
-            options.wait.unwrap_or(Duration::MAX),
-        );
+        let task = self.on.tasks.add(task, self.options.name.take());
+        self.send(task)
+    }
+
+    fn send(self, (cell, task): (TaskRef<P>, Task<P>)) -> Result<TaskId, Rejected> {
+        let (group, options) = (self.on, &self.options);
+        group.in_order &= options.priority.is_none() && options.timing.delay.is_none();
+        let verdict = group.admit(task, options);
         match verdict {
-            Ok(_) => group.tasks.pool.accepted(&cell),
+            Ok(_) => group.tasks.pool.admitted(&cell, options.timing),
             Err(_) => group.tasks.disown(&cell),
         }
         verdict
@@ -101,15 +103,11 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
 }
 
 impl<T, P: Platform> Group<T, P> {
-    fn admit(
-        &mut self,
-        task: Task<P>,
-        priority: Priority,
-        wait: Duration,
-    ) -> Result<TaskId, Rejected> {
+    fn admit(&mut self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
+        let (priority, wait) = (options.priority(), options.wait.unwrap_or(Duration::MAX));
         let (tasks, pool) = (&self.tasks, &self.tasks.pool);
         let admission = match tasks.due_cutoff() {
-            None if !self.has_failed() => pool.try_admit(task, priority),
+            None if !self.has_failed() => pool.try_admit_timed(task, options),
             None | Some(Cutoff::TimedOut) => Err(Refusal {
                 cause: Cause::Full,
                 task,
@@ -126,8 +124,8 @@ impl<T, P: Platform> Group<T, P> {
                 cause: Cause::Full,
                 task,
             }) if !wait.is_zero() && tasks.due_cutoff().is_none() && !self.has_failed() => {
-                if tasks.runs_inline() {
-                    let id = tasks.passing_down(|| pool.run_inline(task, priority));
+                if let Some(runner) = tasks.inline_runner() {
+                    let id = runner.run(|| pool.run_inline(task, priority));
                     // An interrupt must take effect before the group can pass to another thread.
                     self.tasks.collect();
                     return Ok(id);
@@ -159,7 +157,7 @@ impl<T, P: Platform> Group<T, P> {
     /// The first call that finds it passed cancels the tasks that have not ended, and does not wait
     /// for those that it interrupts. They give [`TaskError::TimedOut`], as do tasks added later.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.tasks.deadline = Deadline::after::<P>(timeout);
+        self.tasks.set_timeout(timeout);
         self
     }
 
@@ -213,7 +211,7 @@ impl<T, P: Platform> Group<T, P> {
 
     fn next_completion(&mut self, may_help: impl Fn(&Self) -> bool) -> Option<Completion<T, P>> {
         while !self.is_ready() {
-            if !(self.tasks.runs_inline() && may_help(self) && self.tasks.help()) {
+            if !(self.tasks.pool.core().is_worker_here() && may_help(self) && self.tasks.help()) {
                 self.tasks.wait(Deadline::NEVER, |_| false);
             }
         }

@@ -53,10 +53,25 @@ impl<P: Platform> Instruments<P> {
         run()
     }
 
+    /// The same for a task that may run again, whose span stays open.
+    pub(crate) fn around_one_run<R>(&self, run: impl FnOnce() -> R) -> R {
+        #[cfg(feature = "metrics")]
+        self.meter.begun();
+        #[cfg(feature = "tracing")]
+        if let Some(span) = &self.span {
+            return span.share().close_after(run);
+        }
+        run()
+    }
+
     /// The task will never run. Its handle may live on, which must not keep the span open.
     pub(crate) fn dropped(&self) {
         #[cfg(feature = "metrics")]
         self.meter.dropped();
+        self.close_span();
+    }
+
+    pub(crate) fn close_span(&self) {
         #[cfg(feature = "tracing")]
         if let Some(span) = &self.span {
             span.close();

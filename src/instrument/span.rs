@@ -15,6 +15,14 @@ impl<P: Platform> TaskSpan<P> {
         current::<P>().map(|span| Self(Lock::new(Some(span))))
     }
 
+    /// Another hold on the same span. Cloning one calls its subscriber, so not under the lock.
+    pub(super) fn share(&self) -> Self {
+        let (span, mut copy) = (self.0.lock().take(), None);
+        contain::<P>(|| copy.clone_from(&span));
+        *self.0.lock() = span;
+        Self(Lock::new(copy))
+    }
+
     pub(super) fn close_after<R>(&self, run: impl FnOnce() -> R) -> R {
         let Some(span) = self.0.lock().take() else {
             return run();

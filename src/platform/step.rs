@@ -40,6 +40,8 @@ pub enum Wait {
     Termination,
     /// An interrupt, or the end of a sleep.
     Sleep,
+    /// The next timer. Only the timer's own thread waits for this.
+    Timer,
     /// The end of a callback on another thread.
     Callback,
 }

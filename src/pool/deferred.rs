@@ -1,15 +1,12 @@
 //! Accepted tasks that wait outside the queue, and those who hold them (G15).
 
-#![allow(dead_code)]
-
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 
-use super::host::{PoolCore, TaskHost};
+use super::host::PoolCore;
 use super::listing::Listing;
-use crate::core::{Cause, Deferral, Host, Released};
+use crate::core::{Deferral, Released};
 use crate::platform::{Lock, Platform, TaskId};
-use crate::queue::Priority;
 use crate::task::{Runnable, Task};
 
 /// Something that holds accepted tasks outside the queue. Its lock comes before the core's, and
@@ -53,20 +50,6 @@ impl<P: Platform> PoolCore<P> {
     pub(super) fn drain(&self) {
         self.shutdown();
         self.holders().iter().for_each(|holder| holder.shut_down());
-    }
-
-    /// Accepts a task for a holder, and gives the id that it keeps. The caller holds no lock.
-    pub(crate) fn defer_task(
-        self: &Arc<Self>,
-        deferral: Deferral,
-        task: &Task<P>,
-        priority: Priority,
-    ) -> Result<TaskId, Cause> {
-        let number = self.defer(deferral, || TaskHost::is_follow_up(self, task))?;
-        Ok(match task {
-            Task::Bare(_) => self.id.task(number),
-            Task::Cell(task) => task.header.keep_id(self.id.task(number), priority),
-        })
     }
 
     /// [`release_deferred`](Self::release_deferred) for a task that no policy may evict. Once it

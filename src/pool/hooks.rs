@@ -69,7 +69,9 @@ impl<P: Platform> Hooks<P> {
         let task = self.sees_tasks().then(|| TaskInfo {
             id: id(),
             name: label.and_then(|label| label.name.as_deref()),
-            queue_wait: label.and_then(|label| label.submitted_at).map(since),
+            queue_wait: label
+                .and_then(|label| label.due.as_ref())
+                .map(|due| since(*due.lock())),
         });
         let mut began = None;
         if let Some(task) = &task {

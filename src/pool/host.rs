@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::task::Waker;
 
 use super::continuations::Continuations;
-use super::{deferred::Holder, hooks::Hooks};
+use super::{deferred::Holder, hooks::Hooks, timing::TimerSlot};
 use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
 use crate::platform::{Lock, Panic, Platform, RunState, TaskId, Word, contain};
 use crate::queue::Ticket;
@@ -27,6 +27,7 @@ pub(crate) struct TaskHost<P: Platform> {
     follow_ups: P::Word,
     pub(super) holders: P::Lock<Vec<Weak<dyn Holder<P>>>>,
     pub(super) continuations: Arc<Continuations<P>>,
+    pub(super) timer: P::Lock<TimerSlot<P>>,
 }
 
 impl<P: Platform> TaskHost<P> {
@@ -38,6 +39,7 @@ impl<P: Platform> TaskHost<P> {
             follow_ups,
             holders,
             continuations: Continuations::new(),
+            timer: Lock::new(TimerSlot::default()),
         }
     }
 
@@ -67,9 +69,9 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     #[inline(always)]
     fn placed(core: &Arc<PoolCore<P>>, task: &Task<P>, ticket: Ticket) {
         P::record_name(core.id.task(ticket.number), || task.name());
-        // Nobody looks for a task that nobody observes.
+        // Nobody looks for a task that nobody tracks.
         if let Task::Cell(task) = task
-            && task.header.is_observed()
+            && task.header.is_tracked()
         {
             task.header.place(core.clone(), ticket);
         }

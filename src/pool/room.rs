@@ -1,15 +1,15 @@
 //! Waiting for room.
 
 use core::task::{Poll, Waker};
-use core::time::Duration;
+use core::{mem, ops::ControlFlow, time::Duration};
 
 use super::host::TaskHost;
-use super::{PoolHandle, RejectReason, Rejected};
+use super::{NotAccepted, PoolHandle, RejectReason, Rejected, Timing};
 use crate::core::{Cause, NoRoom, Refusal, RoomWaiter, WaiterKind};
 use crate::platform::{Platform, TaskId, Wait};
 use crate::queue::Priority;
-use crate::sync::{Deadline, block_on};
-use crate::task::{Listener, Task, interrupted};
+use crate::sync::{Deadline, WaiterKey, block_on};
+use crate::task::{Listener, Task, TaskRef, interrupted};
 
 pub(crate) type Admission<P> = Result<TaskId, Refusal<Task<P>>>;
 
@@ -19,6 +19,18 @@ pub(crate) struct PendingTask<'a, P: Platform> {
     waiter: RoomWaiter<'a, P, TaskHost<P>>,
     task: Option<Task<P>>,
     pub(super) priority: Priority,
+    /// What the first poll starts.
+    timing: Timing,
+    expiry: Option<ExpiryWatch<P>>,
+}
+
+/// Has a submitter woken when its task expires, until it is dropped.
+struct ExpiryWatch<P: Platform>(TaskRef<P>, Option<WaiterKey>);
+
+impl<P: Platform> Drop for ExpiryWatch<P> {
+    fn drop(&mut self) {
+        self.0.poll_expiry(&mut self.1, None);
+    }
 }
 
 impl<'a, P: Platform> PendingTask<'a, P> {
@@ -34,13 +46,32 @@ impl<'a, P: Platform> PendingTask<'a, P> {
             waiter,
             task,
             priority,
+            timing: Timing::default(),
+            expiry: None,
         }
+    }
+
+    /// For a task whose delay and deadlines have yet to start.
+    pub(crate) fn with_timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
     }
 
     /// Submits the task, or keeps it and has `waker` woken when there may be room.
     pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Admission<P>> {
         self.waiter.set_waker(waker);
         let task = self.task.take().expect("the task still waits");
+        let timing = mem::take(&mut self.timing);
+        let task = match self.pool.start_timing(task, self.priority, timing) {
+            ControlFlow::Continue(task) => task,
+            ControlFlow::Break(admission) => return Poll::Ready(admission),
+        };
+        if self.has_expired(&task, waker) {
+            return Poll::Ready(Ok(self.pool.outside_id(
+                &task,
+                self.priority,
+                NotAccepted::Diverted,
+            )));
+        }
         match self
             .pool
             .offer(task, self.priority, NoRoom::Wait(&mut self.waiter))
@@ -52,6 +83,17 @@ impl<'a, P: Platform> PendingTask<'a, P> {
             admission => return Poll::Ready(admission),
         }
         Poll::Pending
+    }
+
+    /// A task that has expired needs no room, and its handle tells its submitter.
+    fn has_expired(&mut self, task: &Task<P>, waker: &Waker) -> bool {
+        match task {
+            Task::Cell(task) if task.header.state().is_limited() => {
+                let watch = || ExpiryWatch(TaskRef::clone(task), None);
+                task.poll_expiry(&mut self.expiry.get_or_insert_with(watch).1, Some(waker))
+            }
+            _ => false,
+        }
     }
 
     /// G8: no limit on a wait for room ends a wait for a spawn in flight.

@@ -59,6 +59,8 @@ impl<P: Platform> PoolHandle<P> {
             (id, task)
         });
         let held = core.holders().into_iter().flat_map(|holder| holder.stop());
+        // Before any job is made, since the timer cancels the periodic tasks that were queued.
+        let held: Vec<_> = held.collect();
         let jobs = queued.chain(held).filter_map(|(id, task)| {
             let wanted = !task.header.must_run() && task.header.state().is_waiting();
             Some(Job::new(id, task, JobOrigin::Stop)).filter(|_| wanted)

@@ -28,6 +28,8 @@ pub struct Stats {
     pub rejected: u64,
     /// Tasks that a discard policy dropped.
     pub discarded: u64,
+    /// Tasks, and runs of periodic ones, that had not started by their deadline.
+    pub expired: u64,
 }
 
 /// What the core does not count.
@@ -62,6 +64,7 @@ impl<P: Platform> PoolHandle<P> {
             panicked,
             rejected: policy.rejected,
             discarded: policy.discarded,
+            expired: self.expired(),
         }
     }
 

@@ -3,10 +3,10 @@
 use core::task::{Context, Poll, Waker};
 use core::{fmt, pin::Pin};
 
-use super::{PendingTask, PoolHandle, Rejected, TaskBuilder};
+use super::{PendingTask, PoolHandle, Rejected, TaskBuilder, TimerEntry, Timing};
 use crate::core::{Cause, Refusal, WaiterKind};
-use crate::platform::{Platform, SpawnError};
-use crate::sync::{Deadline, Delay};
+use crate::platform::Platform;
+use crate::sync::Deadline;
 use crate::task::{Job, JobOrigin, JoinHandle, Output, Runnable, Task};
 
 /// A task that waits for room, from [`submit_async`](TaskBuilder::submit_async). The future gives
@@ -20,7 +20,9 @@ pub struct Submission<'a, T, P: Platform> {
     /// `None` once the future has given its output.
     pending: Option<(PendingTask<'a, P>, Output<T, P>)>,
     deadline: Deadline,
-    delay: Option<Delay<P>>,
+    /// Wakes the future at the deadline.
+    wake_up: Option<TimerEntry<P>>,
+    timing: Timing,
 }
 
 impl<P: Platform> PoolHandle<P> {
@@ -57,7 +59,8 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
         let (pool, priority) = (self.on, self.options.priority());
         let (task, output) = Runnable::joinable(task, pool.label(self.options.name.take()));
         let task = PendingTask::new(pool, Task::Cell(task), priority, WaiterKind::Future);
-        let pending = Some((task, output));
+        let timing = self.options.timing;
+        let pending = Some((task.with_timing(timing), output));
         let deadline = self
             .options
             .wait
@@ -66,7 +69,8 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
             pool,
             pending,
             deadline,
-            delay: None,
+            wake_up: None,
+            timing,
         }
     }
 }
@@ -85,14 +89,9 @@ impl<T, P: Platform> Submission<'_, T, P> {
 
 impl<T, P: Platform> Submission<'_, T, P> {
     /// Has `waker` woken at the deadline, and tells whether that has passed.
-    fn poll_deadline(&mut self, waker: &Waker) -> Result<bool, SpawnError> {
-        match &self.delay {
-            Some(delay) => delay.set_waker(waker),
-            None if self.deadline == Deadline::NEVER || self.deadline.has_passed::<P>() => {}
-            None => {
-                let spawn = |main| self.pool.core().spawn(main);
-                self.delay = Some(Delay::start(self.deadline, waker, spawn)?);
-            }
+    fn poll_deadline(&mut self, waker: &Waker) -> Result<bool, Cause> {
+        if self.deadline != Deadline::NEVER && !self.deadline.has_passed::<P>() {
+            self.wake_up = Some(self.pool.timer().wake_at(self.deadline, waker)?);
         }
         Ok(self.deadline.has_passed::<P>())
     }
@@ -116,16 +115,13 @@ impl<T, P: Platform> Future for Submission<'_, T, P> {
         }
         // The turn goes now, since the future itself may be kept for long.
         let (task, output) = self.pending.take().expect(SPENT);
-        self.delay = None;
+        self.wake_up = None;
         let admission = task.or_full(polled).map_err(|refusal| match timed_out {
-            Some(Err(error)) => Refusal {
-                cause: Cause::NoThread(error),
-                ..refusal
-            },
+            Some(Err(cause)) => Refusal { cause, ..refusal },
             _ => refusal,
         });
         let id = admission.map_err(|refusal| self.pool.reject(refusal, priority))?;
-        self.pool.accepted(&output.task);
+        self.pool.admitted(&output.task, self.timing);
         Poll::Ready(Ok(JoinHandle::new(output, id)))
     }
 }

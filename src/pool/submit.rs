@@ -6,7 +6,7 @@ use super::stats::NotAccepted;
 use super::{Name, Options, PoolHandle, Rejected, TaskBuilder};
 use crate::core::{Cause, NoRoom};
 use crate::instrument::Instruments;
-use crate::platform::{Platform, TaskId};
+use crate::platform::{Lock, Platform, TaskId};
 use crate::queue::Priority;
 use crate::task::{Bare, Job, JobOrigin, JoinHandle, Label, Runnable, Task, TaskRef};
 
@@ -69,16 +69,24 @@ impl<P: Platform> PoolHandle<P> {
             let created_at = (policy.time_tasks || name.is_some()).then(P::now);
             Label {
                 name,
-                submitted_at: created_at.filter(|_| policy.time_tasks),
+                due: created_at.filter(|_| policy.time_tasks).map(Lock::new),
                 created_at,
                 instruments,
             }
         })
     }
 
+    #[inline(always)]
+    pub(crate) fn send(&self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
+        match options.timing.is_set() {
+            true => self.send_timed(task, options),
+            false => self.send_now(task, options),
+        }
+    }
+
     /// Submits with the wait in `options`, or else under the pool's policy.
     #[inline(never)]
-    pub(crate) fn send(&self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
+    pub(super) fn send_now(&self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
         let metered = match &task {
             Task::Cell(task) if self.policy().is_metered() => Some(TaskRef::clone(task)),
             _ => None,
@@ -176,7 +184,7 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
         Ok(JoinHandle::new(output, id))
     }
 
-    /// [`PoolHandle::resubmit`] with this wait, and with this priority if one is set. The job keeps
+    /// [`PoolHandle::resubmit`] with this wait and these times, and with this priority if one is set. The job keeps
     /// its own name.
     ///
     /// # Errors
@@ -186,6 +194,9 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
             Task::Cell(task) if !task.header.state().is_waiting() => return Ok(()),
             Task::Cell(task) => {
                 self.options.priority.get_or_insert(task.header.priority());
+                if task.recurrence().is_some() {
+                    self.options.timing.delay.get_or_insert_default();
+                }
                 let cell = task.clone();
                 (Task::Cell(task), Some(cell))
             }

@@ -3,6 +3,7 @@
 use alloc::borrow::Cow;
 use core::{fmt, time::Duration};
 
+use super::Timing;
 use crate::queue::Priority;
 
 pub(crate) type Name = Option<Cow<'static, str>>;
@@ -13,6 +14,7 @@ pub(crate) struct Options {
     pub(crate) priority: Option<Priority>,
     /// How long to wait for room. `None` leaves it to whatever takes the task.
     pub(crate) wait: Option<Duration>,
+    pub(crate) timing: Timing,
 }
 
 impl Options {
@@ -22,7 +24,7 @@ impl Options {
     }
 }
 
-/// One submission's name, priority and wait for room. A pool, a scope and a group each have a
+/// One submission's name, priority, times and wait for room. A pool, a scope and a group each have a
 /// `task()` that starts one, and `On` is whichever did.
 ///
 /// ```
@@ -88,6 +90,7 @@ impl<On> fmt::Debug for TaskBuilder<On> {
             .field("name", &self.options.name)
             .field("priority", &self.options.priority())
             .field("wait_for_room", &self.options.wait)
+            .field("delay", &self.options.timing.delay)
             .finish_non_exhaustive()
     }
 }

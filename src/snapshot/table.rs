@@ -89,6 +89,7 @@ fn describe(wait: Wait) -> &'static str {
         Wait::Termination => "a pool to terminate",
         Wait::Sleep => "the end of a sleep",
         Wait::Callback => "an interrupt callback",
+        Wait::Timer => "a timer",
     }
 }
 

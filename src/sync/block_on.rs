@@ -21,6 +21,19 @@ impl Deadline {
         }
     }
 
+    pub(crate) fn now<P: Platform>() -> Self {
+        Self(P::now())
+    }
+
+    pub(crate) fn plus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration))
+    }
+
+    /// As [`Platform::now`] counts.
+    pub(crate) fn since_epoch(self) -> Duration {
+        self.0
+    }
+
     pub(crate) fn time_left<P: Platform>(self) -> Duration {
         match self {
             Self::NEVER => Duration::MAX,

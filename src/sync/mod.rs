@@ -3,12 +3,10 @@
 
 mod activity;
 mod block_on;
-mod delay;
 mod remote_call;
 mod waiters;
 
 pub(crate) use activity::{Activity, Awaited, Frame};
 pub(crate) use block_on::{Deadline, block_on, park_for, park_once};
-pub(crate) use delay::Delay;
 pub(crate) use remote_call::RemoteCall;
 pub(crate) use waiters::{WaiterKey, Waiters, wake_all};

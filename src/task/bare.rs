@@ -121,7 +121,7 @@ impl<P: Platform> Bare<P> {
         unsafe { (vtable.run)(a, b, c, scope) }
     }
 
-    pub(super) fn into_cell(self) -> Runnable<P> {
+    pub(crate) fn into_cell(self) -> Runnable<P> {
         let (vtable, [a, b, c]) = self.into_parts();
         // SAFETY: these are the vtable's words, and this is their last use.
         unsafe { (vtable.into_cell)(a, b, c) }

@@ -20,6 +20,9 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
 
     /// Cancels the task if it still waits. True if it will never run.
     pub(crate) fn withdraw(&self) -> bool {
+        if self.header.repeats {
+            _ = self.header.update(self.header.state(), State::last_run);
+        }
         let state = self.header.state();
         if !state.is_waiting() {
             return state.is_cancelled();
@@ -44,17 +47,27 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
     pub(super) fn cancel_if_waiting(&self) -> Result<(), State> {
         let before = self.header.update(self.header.fresh(), State::cancelled)?;
         // SAFETY: this thread has cancelled the task.
+        unsafe { self.after_cancel(before) };
+        Ok(())
+    }
+
+    /// # Safety
+    /// This thread has cancelled the task, which was in the state `before`.
+    pub(super) unsafe fn after_cancel(&self, before: State) {
+        // SAFETY: so it has the stage to itself.
         unsafe { self.clear() };
         if let Some(label) = self.label() {
             label.instruments.dropped();
         }
         self.resolved(before);
-        Ok(())
     }
 
     /// Follows the task's end, once nothing of it is left but the output for its handle.
     #[inline]
     pub(super) fn resolved(&self, before: State) {
+        if before.is_limited() || self.header.repeats {
+            self.clear_timing();
+        }
         if let Some(set) = &self.header.set {
             set.finished(&self.header);
         }
@@ -63,7 +76,15 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
 
     /// Adds the sets that the interrupt passes on to, so that no depth of them needs a stack (G6).
     pub(super) fn interrupt(&self, sets: &mut Vec<Arc<TaskSet<P>>>) {
-        let before = self.header.update(self.header.fresh(), State::interrupted);
+        self.interrupt_by(State::interrupted, sets);
+    }
+
+    pub(super) fn interrupt_by(
+        &self,
+        transition: fn(State) -> Option<State>,
+        sets: &mut Vec<Arc<TaskSet<P>>>,
+    ) {
+        let before = self.header.update(self.header.state(), transition);
         if let Some(before) = before.ok().filter(|before| before.is_watched()) {
             sets.extend_from_slice(&self.header.links.lock().watchers().sets);
             self.header.notify(before);

@@ -25,6 +25,11 @@ impl<P: Platform> CancelHandle<P> {
         self.task.header.state().is_resolved()
     }
 
+    /// As [`JoinHandle::was_interrupted`].
+    pub fn was_interrupted(&self) -> bool {
+        self.task.header.state().is_interrupted()
+    }
+
     /// As [`JoinHandle::cancel`].
     pub fn cancel(&self) -> bool {
         self.task.cancel()

@@ -3,10 +3,11 @@
 use alloc::{borrow::Cow, sync::Arc};
 use core::{cell::UnsafeCell, marker::PhantomData, mem, time::Duration};
 
-use super::{header::Header, state::State};
+use super::{LastRun, Recurrence, header::Header, state::State};
 use crate::error::JoinError;
 use crate::instrument::Instruments;
-use crate::platform::{Panic, Platform, contain};
+use crate::platform::{Lock, Panic, Platform, contain};
+use crate::sync::Deadline;
 
 pub(crate) type TaskRef<P> = Arc<RawTask<P, dyn Body<P>>>;
 
@@ -18,11 +19,20 @@ pub(crate) struct RawTask<P: Platform, B: ?Sized> {
 /// What hooks and instruments know of a task. Tasks without one pay nothing for it.
 pub(crate) struct Label<P: Platform> {
     pub(crate) name: Option<Cow<'static, str>>,
-    /// Set if the task is to be timed.
-    pub(crate) submitted_at: Option<Duration>,
     /// Set if it is to be timed or has a name.
     pub(crate) created_at: Option<Duration>,
+    /// When the task was submitted or last fell due, if it is to be timed.
+    pub(crate) due: Option<P::Lock<Duration>>,
     pub(crate) instruments: Instruments<P>,
+}
+
+impl<P: Platform> Label<P> {
+    /// A delay is no part of the wait in the queue.
+    pub(crate) fn due_at(&self, due: Deadline) {
+        if let Some(at) = &self.due {
+            *at.lock() = due.since_epoch();
+        }
+    }
 }
 
 /// A cell's closure and output, with their types erased. The caller of each unsafe method must be
@@ -41,6 +51,17 @@ pub(crate) trait Body<P: Platform>: Send + Sync {
 
     /// Moves the output to `to`, which is an `Option<Result<T, JoinError>>`.
     unsafe fn take_output(&self, to: *mut ());
+
+    /// This and the next two are for a task that repeats, whose closure outlasts a call.
+    fn recurrence(&self) -> Option<Recurrence> {
+        None
+    }
+
+    unsafe fn last_run(&self) -> LastRun {
+        LastRun::default()
+    }
+
+    unsafe fn drop_closure(&self) {}
 }
 
 enum Stage<F, T> {
@@ -50,7 +71,23 @@ enum Stage<F, T> {
     Empty,
 }
 
-struct Typed<P: Platform, F, T, const LABELS: usize>(UnsafeCell<Stage<F, T>>, [Label<P>; LABELS]);
+pub(super) struct Typed<P: Platform, F, T, const LABELS: usize>(
+    UnsafeCell<Stage<F, T>>,
+    [Label<P>; LABELS],
+);
+
+impl<P: Platform, F, T> Typed<P, F, T, 0> {
+    pub(super) fn empty() -> Self {
+        Self(UnsafeCell::new(Stage::Empty), [])
+    }
+
+    /// # Safety
+    /// As for [`Body`].
+    pub(super) unsafe fn keep(&self, value: T) {
+        // SAFETY: the caller has the stage to itself.
+        unsafe { *self.0.get() = Stage::Returned(value) };
+    }
+}
 
 // SAFETY: the state word gives the stage to one thread at a time.
 unsafe impl<P: Platform, F: Send, T: Send, const N: usize> Sync for Typed<P, F, T, N> {}
@@ -184,7 +221,10 @@ impl<T, P: Platform> Output<T, P> {
             unsafe { self.task.body.take_output((&raw mut output).cast()) };
             self.taken = true;
         }
-        output.unwrap_or(Err(JoinError::CANCELLED))
+        output.unwrap_or_else(|| match state.is_expired() {
+            true => Err(JoinError::EXPIRED),
+            false => Err(JoinError::CANCELLED),
+        })
     }
 }
 

@@ -47,6 +47,13 @@ impl<T, P: Platform> JoinHandle<T, P> {
         self.output.task.cancel()
     }
 
+    /// Whether the task's run was interrupted: by a cancel, its `timeout` or a stop. Its value may
+    /// then be a partial one. The answer is final once the task has finished, and a
+    /// [`cancel_handle`](Self::cancel_handle) gives it after a `join` too.
+    pub fn was_interrupted(&self) -> bool {
+        self.task().header.state().is_interrupted()
+    }
+
     /// Waits for the task's value. An interrupt does not end the wait.
     ///
     /// On a worker of the pool that has the task, it runs the task right here if no other worker is

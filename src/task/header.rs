@@ -4,7 +4,7 @@ use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use core::task::Waker;
 
-use super::{TaskRef, TaskSet, state::State};
+use super::{Schedule, TaskRef, TaskSet, TimeLimit, state::State};
 use crate::platform::{Lock, Platform, TaskId, Word};
 use crate::queue::{Priority, Ticket};
 use crate::sync::{Waiters, wake_all};
@@ -48,6 +48,8 @@ pub(crate) struct Header<P: Platform> {
     /// Whether `links` has its id. That is settled before the task enters a queue, whose lock
     /// orders it.
     has_own_id: AtomicBool,
+    /// Whether it is a periodic task or a retry.
+    pub(super) repeats: bool,
     /// The scope or group that hears of its end.
     pub(super) set: Option<Arc<TaskSet<P>>>,
     /// This lock comes after all others, and no foreign code runs under it either.
@@ -75,13 +77,21 @@ pub(super) struct Watchers<P: Platform> {
     pub(super) wakers: Waiters,
     /// The scopes and groups to which the running task passes its interrupt (G6).
     pub(super) sets: Vec<Arc<TaskSet<P>>>,
+    pub(super) limit: Option<TimeLimit<P>>,
+    pub(super) schedule: Option<Arc<dyn Schedule<P>>>,
 }
 
 impl<P: Platform> Links<P> {
     pub(super) fn watchers(&mut self) -> &mut Watchers<P> {
-        let (wakers, sets) = Default::default();
-        self.watchers
-            .get_or_insert_with(|| Box::new(Watchers { wakers, sets }))
+        let (wakers, sets, limit, schedule) = Default::default();
+        self.watchers.get_or_insert_with(|| {
+            Box::new(Watchers {
+                wakers,
+                sets,
+                limit,
+                schedule,
+            })
+        })
     }
 
     /// Differs after each move.
@@ -112,6 +122,7 @@ impl<P: Platform> Header<P> {
             key,
             joinable,
             has_own_id: AtomicBool::new(false),
+            repeats: false,
             set,
             links,
         }
@@ -152,6 +163,12 @@ impl<P: Platform> Header<P> {
     /// Whether anyone will hear of its end, and so of its panic.
     pub(crate) fn is_observed(&self) -> bool {
         self.set.is_some() || self.joinable
+    }
+
+    /// Whether anyone may cancel or interrupt it.
+    #[inline]
+    pub(crate) fn is_tracked(&self) -> bool {
+        self.is_observed() || self.state().is_limited()
     }
 
     #[inline]

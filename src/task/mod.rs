@@ -14,9 +14,11 @@ mod header;
 mod interrupt;
 mod job;
 mod join;
+mod repeat;
 mod runnable;
 mod set;
 mod state;
+mod time_limit;
 
 use crate::platform::Platform;
 
@@ -30,9 +32,11 @@ pub(crate) use header::{InlineRun, Location};
 pub(crate) use interrupt::{Context, Listener, StopSignal};
 pub use interrupt::{interrupted, on_interrupt, sleep};
 pub use job::Job;
+pub(crate) use repeat::{LastRun, Recurrence, Rescheduled, Schedule};
 pub(crate) use runnable::Runnable;
 pub(crate) use set::{Placed, SetKind, TaskSet};
 pub(crate) use state::JobOrigin;
+pub(crate) use time_limit::{ExpiredCount, IfRunning, TimeLimit};
 
 /// A task as a queue holds it, in four words.
 pub(crate) enum Task<P: Platform> {

@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 use core::ops::Deref;
 
-use super::cell::{Label, Output, TaskRef, allocate};
+use super::cell::{Body, Label, Output, RawTask, TaskRef, allocate};
 use super::{Context, JobOrigin, TaskSet, header::Header, state::State};
 use crate::platform::{Panic, Platform};
 
@@ -71,10 +71,25 @@ impl<P: Platform> Runnable<P> {
     #[inline]
     pub(crate) fn start(&mut self) -> bool {
         if self.progress == Progress::Waiting {
-            let started = self.header.update(self.header.fresh(), State::started);
-            self.progress = started.map_or(Progress::Done, |_| Progress::Started);
+            let unlimited = |state: State| state.started().filter(|_| !state.is_limited());
+            self.progress = match self.header.update(self.header.fresh(), unlimited) {
+                Ok(_) => Progress::Started,
+                Err(state) if state.is_waiting() => self.start_in_time(),
+                Err(_) => Progress::Done,
+            };
         }
         self.progress == Progress::Started
+    }
+
+    /// A task that has expired still waits, for the drop of this, which is under no lock.
+    #[cold]
+    fn start_in_time(&self) -> Progress {
+        self.is_overdue();
+        match self.header.update(self.header.state(), State::started) {
+            Ok(_) => Progress::Started,
+            Err(state) if state.is_waiting() => Progress::Waiting,
+            Err(_) => Progress::Done,
+        }
     }
 
     /// Runs the task, unless another thread has started or cancelled it. `around` calls the body
@@ -90,25 +105,27 @@ impl<P: Platform> Runnable<P> {
         }
         self.progress = Progress::Done;
         let (task, header) = (&self.task, &self.task.header);
-        let context = context.with_task(header.is_observed().then_some(header));
+        let context = context.with_task(header.is_tracked().then_some(header));
         // SAFETY: this thread has started the task and not completed it.
         let mut body = || context.enter(|| P::catch_panic(|| unsafe { task.body.call() }).err());
-        let mut panic = match task.label() {
+        let panic = match task.label() {
+            Some(label) if header.repeats => {
+                label.instruments.around_one_run(|| around(task, &mut body))
+            }
             Some(label) => label.instruments.around(|| around(task, &mut body)),
             None => around(task, &mut body),
         };
-        if let Some(panic) = panic.take_if(|_| header.is_observed()) {
-            // SAFETY: as above.
-            unsafe { task.body.replace(Some(panic)) };
+        if header.joinable && context.pool_is_stopped() {
+            // A stop interrupts the worker and not the task, whose handle is to know of it too.
+            _ = header.update(header.state(), State::interrupted);
         }
-        let running = header.fresh().started().unwrap_or(header.fresh());
-        let (Ok(before) | Err(before)) = header.update(running, State::completed);
-        if !before.has_handle() {
-            // SAFETY: with no handle, the output is this thread's.
-            unsafe { task.clear() };
+        // SAFETY: as above.
+        unsafe {
+            match header.repeats {
+                true => task.after_run(task.body.last_run(), panic),
+                false => task.complete(panic),
+            }
         }
-        task.resolved(before);
-        panic
     }
 
     /// Runs the task as the caller's own code: no hooks, not counted, and an unobserved panic is
@@ -126,11 +143,37 @@ impl<P: Platform> Runnable<P> {
             .header
             .update(self.header.fresh(), |state| state.moved(job))
         {
+            if job == Some(JobOrigin::Refused) && (before.is_limited() || self.header.repeats) {
+                self.clear_timing();
+            }
             if let Some(set) = &self.header.set {
                 set.moved(&self.header, job);
             }
             self.header.notify(before);
         }
+    }
+}
+
+impl<P: Platform> RawTask<P, dyn Body<P>> {
+    /// Ends a task that has run. Gives `panic` back if nobody observes it.
+    ///
+    /// # Safety
+    /// This thread has started the task, and not completed it.
+    #[inline]
+    pub(super) unsafe fn complete(&self, mut panic: Option<Panic>) -> Option<Panic> {
+        let header = &self.header;
+        if let Some(panic) = panic.take_if(|_| header.is_observed()) {
+            // SAFETY: the stage is still this thread's.
+            unsafe { self.body.replace(Some(panic)) };
+        }
+        let running = header.fresh().started().unwrap_or(header.fresh());
+        let (Ok(before) | Err(before)) = header.update(running, State::completed);
+        if !before.has_handle() {
+            // SAFETY: with no handle, the output is this thread's.
+            unsafe { self.clear() };
+        }
+        self.resolved(before);
+        panic
     }
 }
 
@@ -146,7 +189,10 @@ impl<P: Platform> Drop for Runnable<P> {
     #[inline]
     fn drop(&mut self) {
         // G1: a scope takes back what was accepted, and runs it.
-        if self.progress == Progress::Waiting && !self.is_left_to_scope(|| self.header.state()) {
+        if self.progress == Progress::Waiting
+            && !self.is_left_to_scope(|| self.header.state())
+            && !(self.header.repeats && self.skip_run())
+        {
             _ = self.task.cancel_if_waiting();
         }
     }

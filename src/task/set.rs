@@ -109,7 +109,10 @@ impl<P: Platform> TaskSet<P> {
     /// Takes the newest task out again, with its place. Its output goes to nobody.
     pub(crate) fn disown(&self, task: &TaskRef<P>) {
         let mut members = self.members.lock();
-        members.remove(&task.header);
+        if members.remove(&task.header).is_none() {
+            // It has expired.
+            members.finished.retain(|it| !Arc::ptr_eq(&it.1, task));
+        }
         members.next_place -= 1;
         drop(members);
         task.drop_handle();

@@ -1,7 +1,8 @@
 //! A task's state word, and its transitions as pure functions.
 //!
 //! A task waits until one thread starts or cancels it, and that thread then has the closure to
-//! itself. Once the task is complete, its output belongs to the handle if there still is one.
+//! itself. Once the task is complete, its output belongs to the handle if there still is one. A
+//! periodic task or a retry goes from running back to waiting.
 
 const RUNNING: u32 = 1;
 const COMPLETE: u32 = 2;
@@ -12,6 +13,12 @@ const HAS_HANDLE: u32 = 16;
 const WATCHED: u32 = 32;
 /// Two bits: 0, or a [`JobOrigin`].
 const JOB: u32 = 64 | 128;
+/// This run has been given a deadline.
+const LIMITED: u32 = 1 << 12;
+/// Its deadline passed while it waited, so this run never starts.
+const EXPIRED: u32 = 1 << 13;
+/// A repeating task was cancelled, so it never waits again.
+const LAST_RUN: u32 = 1 << 14;
 /// A handler has taken charge of it, so its submission succeeds even if another pool refuses it.
 const HANDLED: u32 = 1 << 31;
 
@@ -83,8 +90,53 @@ impl State {
         }
     }
 
+    pub(crate) fn is_job(self) -> bool {
+        self.has(JOB)
+    }
+
+    pub(crate) fn is_limited(self) -> bool {
+        self.has(LIMITED)
+    }
+
+    pub(crate) fn is_expired(self) -> bool {
+        self.has(EXPIRED)
+    }
+
     pub(super) fn started(self) -> Option<Self> {
-        self.is_waiting().then_some(Self(self.0 & !JOB | RUNNING))
+        (self.is_waiting() && !self.is_expired()).then_some(Self(self.0 & !JOB | RUNNING))
+    }
+
+    pub(super) fn limited(self) -> Option<Self> {
+        self.is_waiting().then_some(Self(self.0 | LIMITED))
+    }
+
+    pub(super) fn expired(self) -> Option<Self> {
+        let expires = self.is_waiting() && self.is_limited() && !self.is_expired();
+        expires.then_some(Self(self.0 | EXPIRED))
+    }
+
+    /// The deadline of one run does not reach the next.
+    pub(super) fn timed_out(self) -> Option<Self> {
+        self.interrupted()
+            .filter(|_| self.is_running() && self.is_limited())
+    }
+
+    /// An expired run counts as one that has ended, with no call of the closure.
+    pub(super) fn skipped(self) -> Option<Self> {
+        let skips = self.is_waiting() && self.is_expired() && !self.has(LAST_RUN);
+        skips.then_some(Self(self.0 & !EXPIRED | RUNNING))
+    }
+
+    pub(super) fn last_run(self) -> Option<Self> {
+        Some(Self(self.0 | LAST_RUN))
+    }
+
+    pub(super) fn rescheduled(self) -> Option<Self> {
+        (!self.has(LAST_RUN)).then_some(Self(self.0 & !(RUNNING | INTERRUPTED | LIMITED)))
+    }
+
+    pub(super) fn abandoned(self) -> Option<Self> {
+        Some(Self(self.0 & !RUNNING | CANCELLED))
     }
 
     pub(super) fn cancelled(self) -> Option<Self> {

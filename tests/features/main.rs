@@ -30,6 +30,7 @@ mod stopping;
 #[allow(dead_code, unused_imports)]
 #[path = "../pool/support/mod.rs"]
 mod support;
+mod time;
 
 use std::time::Duration;
 

@@ -95,3 +95,23 @@ fn inline_task_sees_only_its_own_span() {
     });
     assert_eq!(seen, [None, Some("child"), Some("inner")]);
 }
+
+#[test]
+fn periodic_task_keeps_no_span_open_and_a_retry_keeps_its_own_for_each_attempt() {
+    subscribe();
+    let (pool, seen, closed) = (sized(1, 1).build().unwrap(), Log::new(), Log::new());
+    let subscriber = Registry::default().with(Closes(closed.clone()));
+    let (record, pause) = (seen.recorder(), MOMENT / 10);
+    let attempt = move || {
+        record(current());
+        Err::<(), _>(())
+    };
+    let retry = tracing::subscriber::with_default(subscriber, || {
+        info_span!("periodic").in_scope(|| pool.task().at_fixed_rate(pause, || {}).unwrap());
+        assert_eq!(closed.entries(), ["periodic"]);
+        info_span!("retry").in_scope(|| pool.task().retry([pause; 2], attempt).unwrap())
+    });
+    assert!(retry.wait_timeout(PATIENCE));
+    assert_eq!(seen.entries(), [Some("retry"); 3]);
+    assert_eq!(closed.entries(), ["periodic", "retry"]);
+}
