@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use threadwell::{Job, Priority, ThreadPool};
 
+use crate::lingering::{self, linger};
 use crate::{ROUNDS, blow_up, occupy};
 
 #[repr(align(64))]
@@ -76,15 +77,17 @@ fn result_or_closure_is_dropped_by_one_thread() {
 /// The worker looks at a result, to see whether it is an error, until the group has taken it.
 #[test]
 fn group_that_fails_fast_reads_only_what_nobody_has_claimed() {
-    let pool = ThreadPool::new(2);
-    for round in 0..ROUNDS {
-        let mut group = pool.group().fail_fast();
-        for result in [Ok(Box::new(1)), Err(Box::new(2))] {
-            group.submit(|| result).unwrap();
-        }
-        if round % 2 == 0 {
-            assert!(group.any(|result| matches!(result, Ok(Err(_)))));
-        }
+    let pool = lingering::ThreadPool::new(1);
+    let mut group = pool.group().fail_fast();
+    for result in [Ok(Box::new(1)), Err(Box::new(2))] {
+        let expected = result.clone();
+        let task = || {
+            linger();
+            linger();
+            result
+        };
+        group.submit(task).unwrap();
+        assert_eq!(group.next().unwrap().unwrap(), expected);
     }
 }
 
