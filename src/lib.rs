@@ -29,7 +29,9 @@
 //! | run a task, or steer and watch the pool | [`ThreadPool`], or a [`PoolHandle`] to it |
 //! | give a task a name, a priority or a wait for room | [`TaskBuilder`] |
 //! | run a task later, periodically or until it succeeds, or limit its time | [`delay`](TaskBuilder::delay), [`at_fixed_rate`](TaskBuilder::at_fixed_rate), [`retry`](TaskBuilder::retry), [`timeout`](TaskBuilder::timeout) |
-//! | submit from async code | [`submit_async`](TaskBuilder::submit_async) |
+//! | run one task after another, on any pool | [`then`](generic::JoinHandle::then) |
+//! | see why a pool is stuck | [`snapshot`](generic::PoolHandle::snapshot) |
+//! | submit and wait from async code | [`submit_async`](generic::PoolHandle::submit_async), [`idle`](generic::PoolHandle::idle), [`terminated`](generic::PoolHandle::terminated) |
 //! | spill to a second pool | [`on_full`](generic::Builder::on_full) |
 //! | borrow from the caller | [`scope`](generic::PoolHandle::scope) |
 //! | work through an iterator in bounded memory | [`map`](generic::PoolHandle::map) |
@@ -44,6 +46,7 @@
 //! | `std` (default) | The operating system's threads, and the names at the crate's root that use them. Without it, supply a [`Platform`](platform::Platform) and use [`generic`]. |
 //! | `tracing` | The submitter's span is entered around each task and its hooks. |
 //! | `metrics` | `Builder::metrics`, which reports to the `metrics` facade. |
+//! | `stream` | `Group::into_stream`, a `futures::Stream` of a group's results. |
 //! | `shuttle` | The module `shuttle`: the same names on that checker. `--cfg loom` adds `loom` likewise. |
 
 #![no_std]
@@ -130,6 +133,8 @@ pub mod platform {
 /// The names that depend on a [`Platform`](platform::Platform), for ports and for code that runs
 /// on several. The crate's root has them for the standard one.
 pub mod generic {
+    #[cfg(feature = "stream")]
+    pub use crate::group::GroupStream;
     pub use crate::group::{Group, Map};
     pub use crate::pool::{Builder, PoolHandle, Submission, ThreadPool};
     pub use crate::pool::{PoolWait, ThenError};
@@ -160,4 +165,5 @@ names::names_for!(platform::Std);
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/service.md")]
 struct Manual;

@@ -6,6 +6,9 @@ macro_rules! names_for {
         // rustdoc shows an alias without most of its methods, so it gets the types themselves.
         #[cfg(not(doc))]
         pub use aliases::*;
+        #[cfg(all(doc, feature = "stream"))]
+        #[doc(inline)]
+        pub use $crate::generic::GroupStream;
         #[cfg(doc)]
         #[doc(inline)]
         pub use $crate::generic::{
@@ -34,6 +37,8 @@ macro_rules! names_for {
             pub type ScopedJoinHandle<'scope, T> =
                 generic::ScopedJoinHandle<'scope, T, super::ThisPlatform>;
             pub type Group<T> = generic::Group<T, super::ThisPlatform>;
+            #[cfg(feature = "stream")]
+            pub type GroupStream<T> = generic::GroupStream<T, super::ThisPlatform>;
             pub type Map<I, F, T> = generic::Map<I, F, T, super::ThisPlatform>;
         }
 

@@ -5,7 +5,7 @@ use std::thread;
 
 use futures::{StreamExt, stream};
 use rayon::iter::{ParallelBridge, ParallelIterator};
-use threadwell::{Group, ThreadPool};
+use threadwell::{Group, JoinHandle, ThreadPool};
 use tokio::task::JoinSet;
 
 use crate::harness::{pool, rayon_pool, tokio_runtime};
@@ -29,6 +29,30 @@ rows!(join_all, [1e3, 5e5], |row| {
             .into_iter()
             .map(|handle| handle.join().unwrap())
             .sum()
+    });
+});
+
+// Against `join_all`: half of the tasks are continuations of the other half.
+rows!(then_all, [1e3, 5e5], |row| {
+    let pool = pool();
+    row.time_sum(|tasks| {
+        let pair = |n| {
+            pool.submit(move || n)
+                .unwrap()
+                .then(&pool, move |it| it.unwrap() + n + 1)
+        };
+        let handles: Vec<_> = (0..tasks).step_by(2).map(|n| pair(n).unwrap()).collect();
+        handles.into_iter().map(|it| it.join().unwrap()).sum()
+    });
+});
+
+// Against `join_each`: each task follows the one before.
+rows!(then_chain, [1e3, 5e5], |row| {
+    let pool = pool();
+    row.time_sum(|tasks| {
+        let link = |task: JoinHandle<u64>, n| task.then(&pool, move |sum| sum.unwrap() + n);
+        let tail = (1..tasks).try_fold(pool.submit(|| 0).unwrap(), link);
+        tail.unwrap().join().unwrap()
     });
 });
 

@@ -11,6 +11,7 @@
 
 extern crate alloc;
 
+mod chains;
 mod ctl;
 mod pool;
 mod queue;

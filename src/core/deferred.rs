@@ -9,7 +9,7 @@ use core::mem;
 use super::add_worker::{Need, NotAdded};
 use super::execute::{Attempt, Verdict};
 use super::queue_lock::{Back, QueueGuard};
-use super::{Cause, Core, Event, Host};
+use super::{Cause, Core, Event, Host, WaiterKind};
 use crate::platform::{Lock, Platform, RunState, Step, Wait};
 use crate::queue::Priority;
 use crate::sync::Deadline;
@@ -31,10 +31,12 @@ pub(crate) struct Released {
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Accepts a task that needs no room yet, and gives it a number. `is_follow_up` tells whether a
-    /// pool that is shut down takes it. It may start a thread, so the caller holds no lock.
+    /// pool that is shut down takes it. It may start a thread, so the caller holds no lock. A future
+    /// gets `Full` where a thread would wait for a spawn in flight.
     pub(crate) fn defer(
         self: &Arc<Self>,
         deferral: Deferral,
+        caller: WaiterKind,
         is_follow_up: impl FnOnce() -> bool,
     ) -> Result<u64, Cause> {
         let mut back = self.back.lock();
@@ -53,14 +55,14 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         let has_worker = back.counts.started() > 0;
         drop(back);
         if !has_worker {
-            self.ensure_worker()
+            self.ensure_worker(caller)
                 .inspect_err(|_| self.forget_deferred(deferral))?;
         }
         Ok(number)
     }
 
     #[cold]
-    fn ensure_worker(self: &Arc<Self>) -> Result<(), Cause> {
+    fn ensure_worker(self: &Arc<Self>, caller: WaiterKind) -> Result<(), Cause> {
         let mut error = None;
         loop {
             let (queue, ctl) = (self.lock_queue(), self.ctl.load());
@@ -75,6 +77,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 return Err(Cause::no_thread(error));
             } else if ctl.count() > 0 {
                 P::record(Step::AwaitSpawn);
+                if caller == WaiterKind::Future {
+                    return Err(Cause::Full);
+                }
                 self.wait(queue, (Event::Spawn, Wait::Spawn), Deadline::NEVER, |_| {
                     false
                 });

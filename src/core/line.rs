@@ -8,7 +8,7 @@ use core::{cmp::Reverse, iter, task::Waker};
 
 use super::queue_lock::QueueGuard;
 use super::{Core, Event, Host};
-use crate::platform::{Platform, contain};
+use crate::platform::{Platform, RunState, contain};
 use crate::queue::Priority;
 use crate::sync::WaiterKey;
 
@@ -100,7 +100,7 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
 /// promise on, so it must be dropped as soon as the wait is over.
 pub(crate) struct RoomWaiter<'a, P: Platform, H: Host<P>> {
     core: &'a Core<P, H>,
-    kind: WaiterKind,
+    pub(crate) kind: WaiterKind,
     turn: Option<Turn>,
     /// Set if the last verdict was to wait for a spawn in flight.
     spawn: Option<WaiterKey>,
@@ -135,6 +135,17 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
             self.waker = waiters.set(&mut self.spawn, self.waker.take());
         }
         self.awaits_spawn()
+    }
+
+    /// For a future whose task could not be deferred while the first worker was being spawned.
+    pub(crate) fn poll_first_spawn(&mut self) {
+        let (waker, core) = (self.waker.clone(), self.core);
+        let mut queue = core.lock_queue();
+        self.subscribe_to_spawn(&mut queue);
+        let ctl = core.ctl.load();
+        if queue.back.counts.started() > 0 || ctl.count() == 0 || ctl.state() >= RunState::Stop {
+            queue.wakeups.wakers.extend(waker);
+        }
     }
 
     /// Whether it has yet to learn if the pool is full.

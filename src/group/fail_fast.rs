@@ -1,8 +1,10 @@
 //! A group that stops at its first error.
 
+use core::task::Waker;
+
 use super::{Completion, Group};
 use crate::platform::Platform;
-use crate::task::FailureTest;
+use crate::task::{FailureTest, Task};
 
 impl<T, E, P: Platform> Group<Result<T, E>, P> {
     /// Has the first task that gives an error, panics or is cancelled cancel the others at once,
@@ -38,5 +40,17 @@ impl<T, P: Platform> Group<T, P> {
     /// point in adding more tasks.
     pub fn has_failed(&self) -> bool {
         self.fails_fast && self.tasks.set.has_failed(None)
+    }
+
+    /// The same, and otherwise has `waker` woken by a failure.
+    pub(super) fn poll_failed(&self, waker: &Waker) -> bool {
+        self.fails_fast && self.tasks.set.has_failed(Some(waker))
+    }
+
+    /// Whether a failure cancels this task, which the pool did not take. If not, none will, so it
+    /// goes back to its submitter whole (G1).
+    pub(super) fn keeps_refused(&self, task: &Task<P>) -> bool {
+        let set = &self.tasks.set;
+        self.fails_fast && matches!(task, Task::Cell(task) if !set.remove_unless_failed(task))
     }
 }

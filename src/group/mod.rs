@@ -6,6 +6,9 @@ mod fail_fast;
 mod map;
 mod map_results;
 mod retry;
+#[cfg(feature = "stream")]
+mod stream;
+mod submit_async;
 
 use alloc::vec::Vec;
 use core::{fmt, iter, time::Duration};
@@ -13,12 +16,15 @@ use core::{fmt, iter, time::Duration};
 use crate::core::{Cause, Refusal};
 use crate::platform::{Platform, RunState, TaskId};
 use crate::pool::{
-    NotAccepted, Options, PoolHandle, RejectReason, Rejected, TaskBuilder, TaskError,
+    Admission, NotAccepted, Options, PoolHandle, RejectReason, Rejected, TaskBuilder, TaskError,
 };
+use crate::queue::Priority;
 use crate::sync::Deadline;
 use crate::task::{Task, TaskRef, TaskSet};
 use completions::{Completion, CompletionQueue, Cutoff};
 pub use map::Map;
+#[cfg(feature = "stream")]
+pub use stream::GroupStream;
 
 /// Tasks whose results are wanted together. As an iterator it gives them in the order in which the
 /// tasks end, and `None` when no task is left. Dropping it cancels the rest, without waiting.
@@ -92,17 +98,27 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
 
     fn send(self, (cell, task): (TaskRef<P>, Task<P>)) -> Result<TaskId, Rejected> {
         let (group, options) = (self.on, &self.options);
-        group.in_order &= options.priority.is_none() && options.timing.delay.is_none();
         let verdict = group.admit(task, options);
-        match verdict {
-            Ok(_) => group.tasks.pool.admitted(&cell, options.timing),
-            Err(_) => group.tasks.disown(&cell),
-        }
-        verdict
+        group.record(&cell, options, verdict)
     }
 }
 
 impl<T, P: Platform> Group<T, P> {
+    /// Follows the submission of the newest task.
+    fn record(
+        &mut self,
+        task: &TaskRef<P>,
+        options: &Options,
+        verdict: Result<TaskId, Rejected>,
+    ) -> Result<TaskId, Rejected> {
+        self.in_order &= options.priority.is_none() && options.timing.delay.is_none();
+        match verdict {
+            Ok(_) => self.tasks.pool.admitted(task, options.timing),
+            Err(_) => self.tasks.disown(task),
+        }
+        verdict
+    }
+
     fn admit(&mut self, task: Task<P>, options: &Options) -> Result<TaskId, Rejected> {
         let (priority, wait) = (options.priority(), options.wait.unwrap_or(Duration::MAX));
         let (tasks, pool) = (&self.tasks, &self.tasks.pool);
@@ -115,6 +131,10 @@ impl<T, P: Platform> Group<T, P> {
             Some(Cutoff::Interrupted) if pool.state() >= RunState::Stop => {
                 pool.try_admit(task, priority)
             }
+            Some(Cutoff::Interrupted) if self.keeps_refused(&task) => Err(Refusal {
+                cause: Cause::Full,
+                task,
+            }),
             Some(Cutoff::Interrupted) => {
                 return Err(pool.reject_as(RejectReason::Interrupted, task, priority));
             }
@@ -134,22 +154,34 @@ impl<T, P: Platform> Group<T, P> {
                     task,
                     priority,
                     tasks.deadline.min(Deadline::after::<P>(wait)),
-                    |parker| self.fails_fast && tasks.set.has_failed(Some(parker)),
+                    |parker| self.poll_failed(parker),
                 )
             }
             admission => admission,
         };
-        match admission {
-            Err(Refusal {
-                cause: Cause::Full,
-                task,
-            }) if tasks.due_cutoff() == Some(Cutoff::TimedOut) || self.has_failed() => {
-                let id = pool.outside_id(&task, priority, NotAccepted::Diverted);
-                self.tasks.collect();
-                Ok(id)
-            }
-            admission => admission.map_err(|refusal| pool.reject_after_wait(refusal, priority)),
+        self.conclude(admission, priority)
+    }
+
+    /// A task that came too late for the group's deadline or its failure is not refused, but has
+    /// that as its result.
+    fn conclude(
+        &mut self,
+        admission: Admission<P>,
+        priority: Priority,
+    ) -> Result<TaskId, Rejected> {
+        let refusal = match admission {
+            Ok(id) => return Ok(id),
+            Err(refusal) => refusal,
+        };
+        let pool = &self.tasks.pool;
+        let timed_out = self.tasks.due_cutoff() == Some(Cutoff::TimedOut);
+        if !(timed_out && matches!(refusal.cause, Cause::Full) || self.keeps_refused(&refusal.task))
+        {
+            return Err(pool.reject_after_wait(refusal, priority));
         }
+        let id = pool.outside_id(&refusal.task, priority, NotAccepted::Diverted);
+        self.tasks.collect();
+        Ok(id)
     }
 
     /// Sets a deadline, `timeout` from now, for the whole group and its waits for room.

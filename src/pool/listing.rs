@@ -5,6 +5,7 @@
 use alloc::vec::Vec;
 
 use crate::platform::{Platform, TaskId};
+use crate::sync::Deadline;
 use crate::task::{Task, TaskRef};
 
 /// A task that has not started.
@@ -26,6 +27,7 @@ impl<P: Platform> Listed<P> {
 /// What a scheduled task waits for.
 pub(crate) enum Trigger<P: Platform> {
     End(TaskRef<P>),
+    Time(Deadline),
 }
 
 pub(crate) struct Listing<P: Platform> {

@@ -38,6 +38,7 @@ pub(crate) use schedule::{TakesTimes, attempts};
 pub use shutdown::{ShutdownOutcome, ShutdownReport};
 pub(crate) use stats::NotAccepted;
 pub use stats::Stats;
+pub(crate) use submission::AsyncAdmission;
 pub use submission::Submission;
 pub use task_builder::TaskBuilder;
 pub(crate) use task_builder::{Name, Options};

@@ -61,8 +61,19 @@ impl<'a, P: Platform> PendingTask<'a, P> {
         self.waiter.set_waker(waker);
         let task = self.task.take().expect("the task still waits");
         let timing = mem::take(&mut self.timing);
-        let task = match self.pool.start_timing(task, self.priority, timing) {
+        let task = match self
+            .pool
+            .start_timing(task, self.priority, timing, self.waiter.kind)
+        {
             ControlFlow::Continue(task) => task,
+            ControlFlow::Break(Err(Refusal {
+                cause: Cause::Full,
+                task,
+            })) => {
+                (self.task, self.timing) = (Some(task), timing);
+                self.waiter.poll_first_spawn();
+                return Poll::Pending;
+            }
             ControlFlow::Break(admission) => return Poll::Ready(admission),
         };
         if self.has_expired(&task, waker) {

@@ -1,11 +1,14 @@
 //! Waiting for room without blocking a thread.
 
-use core::task::{Context, Poll, Waker};
+use core::task::{Context, Poll, Waker, ready};
 use core::{fmt, pin::Pin};
 
-use super::{PendingTask, PoolHandle, Rejected, TaskBuilder, TimerEntry, Timing};
+use super::{
+    Admission, Options, PendingTask, PoolHandle, Rejected, TaskBuilder, TimerEntry, Timing,
+};
 use crate::core::{Cause, Refusal, WaiterKind};
 use crate::platform::Platform;
+use crate::queue::Priority;
 use crate::sync::Deadline;
 use crate::task::{Job, JobOrigin, JoinHandle, Output, Runnable, Task};
 
@@ -18,10 +21,8 @@ use crate::task::{Job, JobOrigin, JoinHandle, Output, Runnable, Task};
 pub struct Submission<'a, T, P: Platform> {
     pool: &'a PoolHandle<P>,
     /// `None` once the future has given its output.
-    pending: Option<(PendingTask<'a, P>, Output<T, P>)>,
-    deadline: Deadline,
-    /// Wakes the future at the deadline.
-    wake_up: Option<TimerEntry<P>>,
+    pending: Option<(AsyncAdmission<'a, P>, Output<T, P>)>,
+    priority: Priority,
     timing: Timing,
 }
 
@@ -58,19 +59,12 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
     {
         let (pool, priority) = (self.on, self.options.priority());
         let (task, output) = Runnable::joinable(task, pool.label(self.options.name.take()));
-        let task = PendingTask::new(pool, Task::Cell(task), priority, WaiterKind::Future);
-        let timing = self.options.timing;
-        let pending = Some((task.with_timing(timing), output));
-        let deadline = self
-            .options
-            .wait
-            .map_or(Deadline::NEVER, Deadline::after::<P>);
+        let admission = AsyncAdmission::new(pool, Task::Cell(task), &self.options, Deadline::NEVER);
         Submission {
             pool,
-            pending,
-            deadline,
-            wake_up: None,
-            timing,
+            pending: Some((admission, output)),
+            priority,
+            timing: self.options.timing,
         }
     }
 }
@@ -78,22 +72,11 @@ impl<'a, P: Platform> TaskBuilder<&'a PoolHandle<P>> {
 impl<T, P: Platform> Submission<'_, T, P> {
     /// Gives up, and takes the task back. `None` if the future has given its output already.
     pub fn into_job(self) -> Option<Job> {
-        let (task, _) = self.pending?;
-        let priority = task.priority;
+        let task = self.pending?.0.task?.into_task();
         Some(
             self.pool
-                .outside_job(task.into_task(), priority, JobOrigin::Refused),
+                .outside_job(task, self.priority, JobOrigin::Refused),
         )
-    }
-}
-
-impl<T, P: Platform> Submission<'_, T, P> {
-    /// Has `waker` woken at the deadline, and tells whether that has passed.
-    fn poll_deadline(&mut self, waker: &Waker) -> Result<bool, Cause> {
-        if self.deadline != Deadline::NEVER && !self.deadline.has_passed::<P>() {
-            self.wake_up = Some(self.pool.timer().wake_at(self.deadline, waker)?);
-        }
-        Ok(self.deadline.has_passed::<P>())
     }
 }
 
@@ -101,26 +84,10 @@ impl<T, P: Platform> Future for Submission<'_, T, P> {
     type Output = Result<JoinHandle<T, P>, Rejected>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        const SPENT: &str = "a Submission was polled after it gave its output";
-        let (task, _) = self.pending.as_mut().expect(SPENT);
-        let (priority, polled) = (task.priority, task.poll(context.waker()));
-        if polled.is_pending() && task.awaits_spawn() {
-            return Poll::Pending;
-        }
-        let timed_out = polled
-            .is_pending()
-            .then(|| self.poll_deadline(context.waker()));
-        if let Some(Ok(false)) = timed_out {
-            return Poll::Pending;
-        }
-        // The turn goes now, since the future itself may be kept for long.
-        let (task, output) = self.pending.take().expect(SPENT);
-        self.wake_up = None;
-        let admission = task.or_full(polled).map_err(|refusal| match timed_out {
-            Some(Err(cause)) => Refusal { cause, ..refusal },
-            _ => refusal,
-        });
-        let id = admission.map_err(|refusal| self.pool.reject(refusal, priority))?;
+        let (admission, _) = self.pending.as_mut().expect(SPENT);
+        let admission = ready!(admission.poll(context.waker(), |_| false));
+        let (_, output) = self.pending.take().expect(SPENT);
+        let id = admission.map_err(|refusal| self.pool.reject(refusal, self.priority))?;
         self.pool.admitted(&output.task, self.timing);
         Poll::Ready(Ok(JoinHandle::new(output, id)))
     }
@@ -131,5 +98,71 @@ impl<T, P: Platform> fmt::Debug for Submission<'_, T, P> {
         f.debug_struct("Submission")
             .field("waiting", &self.pending.is_some())
             .finish_non_exhaustive()
+    }
+}
+
+const SPENT: &str = "a Submission was polled after it gave its output";
+
+/// A future's wait for room, up to a deadline.
+pub(crate) struct AsyncAdmission<'a, P: Platform> {
+    pool: &'a PoolHandle<P>,
+    /// `None` once the wait is over.
+    task: Option<PendingTask<'a, P>>,
+    deadline: Deadline,
+    /// Wakes the future at the deadline.
+    wake_up: Option<TimerEntry<P>>,
+}
+
+impl<'a, P: Platform> AsyncAdmission<'a, P> {
+    /// It waits for as long as `options` say, and until `latest` at most.
+    pub(crate) fn new(
+        pool: &'a PoolHandle<P>,
+        task: Task<P>,
+        options: &Options,
+        latest: Deadline,
+    ) -> Self {
+        let task = PendingTask::new(pool, task, options.priority(), WaiterKind::Future);
+        let deadline = options.wait.map_or(Deadline::NEVER, Deadline::after::<P>);
+        Self {
+            pool,
+            task: Some(task.with_timing(options.timing)),
+            deadline: deadline.min(latest),
+            wake_up: None,
+        }
+    }
+
+    /// Gives `Full` at the deadline, or on `give_up`.
+    pub(crate) fn poll(
+        &mut self,
+        waker: &Waker,
+        give_up: impl FnOnce(&Waker) -> bool,
+    ) -> Poll<Admission<P>> {
+        let task = self.task.as_mut().expect(SPENT);
+        let polled = task.poll(waker);
+        let mut no_timer = None;
+        if polled.is_pending() && !give_up(waker) {
+            if task.awaits_spawn() {
+                return Poll::Pending;
+            }
+            match self.poll_deadline(waker) {
+                Ok(false) => return Poll::Pending,
+                timed_out => no_timer = timed_out.err(),
+            }
+        }
+        // The turn goes now, since the future itself may be kept for long.
+        self.wake_up = None;
+        let admission = self.task.take().expect(SPENT).or_full(polled);
+        Poll::Ready(admission.map_err(|refusal| match no_timer {
+            Some(cause) => Refusal { cause, ..refusal },
+            None => refusal,
+        }))
+    }
+
+    /// Has `waker` woken at the deadline, and tells whether that has passed.
+    fn poll_deadline(&mut self, waker: &Waker) -> Result<bool, Cause> {
+        if self.deadline != Deadline::NEVER && !self.deadline.has_passed::<P>() {
+            self.wake_up = Some(self.pool.timer().wake_at(self.deadline, waker)?);
+        }
+        Ok(self.deadline.has_passed::<P>())
     }
 }

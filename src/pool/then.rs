@@ -4,7 +4,7 @@ use core::{error::Error, fmt};
 
 use super::stats::NotAccepted;
 use super::{PoolHandle, RejectReason};
-use crate::core::{Cause, Deferral};
+use crate::core::{Cause, Deferral, WaiterKind};
 use crate::error::JoinError;
 use crate::platform::{Platform, SpawnError};
 use crate::task::{JoinHandle, Runnable};
@@ -41,7 +41,9 @@ impl<T: Send + 'static, P: Platform> JoinHandle<T, P> {
         let (core, first) = (pool.core(), self.task().clone());
         let label = pool.label(first.label().and_then(|label| label.name.clone()));
         let vacancy = core
-            .defer(Deferral::Awaited, || core.takes_follow_ups_here())
+            .defer(Deferral::Awaited, WaiterKind::Thread, || {
+                core.takes_follow_ups_here()
+            })
             .and_then(|number| Ok((number, core.host.continuations.vacancy(core)?)));
         let (number, vacancy) = match vacancy {
             Ok(accepted) => accepted,

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use core::{ops::ControlFlow, time::Duration};
 
 use super::deferred::Holder;
-use super::{Admission, Options, PoolHandle, Rejected, WhenFull};
-use crate::core::{Deferral, Refusal, Released};
+use super::{Admission, Listed, Listing, Options, PoolHandle, Rejected, Trigger, WhenFull};
+use crate::core::{Deferral, Refusal, Released, WaiterKind};
 use crate::platform::{Lock, Platform, TaskId};
 use crate::queue::Priority;
 use crate::sync::Deadline;
@@ -79,9 +79,13 @@ impl<P: Platform> PoolHandle<P> {
         task: Task<P>,
         priority: Priority,
         Timing { delay, limits }: Timing,
+        caller: WaiterKind,
     ) -> ControlFlow<Admission<P>, Task<P>> {
         if let Some(due) = delay.map(Deadline::after::<P>) {
-            return ControlFlow::Break(self.timer().delay(task, priority, due, limits, self));
+            return ControlFlow::Break(
+                self.timer()
+                    .delay(task, priority, due, limits, self, caller),
+            );
         } else if !limits.are_set() {
             return ControlFlow::Continue(task);
         }
@@ -95,7 +99,7 @@ impl<P: Platform> PoolHandle<P> {
 
     /// [`try_admit`](Self::try_admit) with these times.
     pub(crate) fn try_admit_timed(&self, task: Task<P>, options: &Options) -> Admission<P> {
-        match self.start_timing(task, options.priority(), options.timing) {
+        match self.start_timing(task, options.priority(), options.timing, WaiterKind::Thread) {
             ControlFlow::Continue(task) => self.try_admit(task, options.priority()),
             ControlFlow::Break(verdict) => verdict,
         }
@@ -121,12 +125,13 @@ impl<P: Platform> PoolHandle<P> {
             Task::Cell(task) if limited || self.policy().is_metered() => Some(TaskRef::clone(task)),
             _ => None,
         };
-        let id = match self.start_timing(task, options.priority(), options.timing) {
-            ControlFlow::Continue(task) => self.send_now(task, options),
-            ControlFlow::Break(verdict) => {
-                verdict.map_err(|it| self.reject(it, options.priority()))
-            }
-        }?;
+        let id =
+            match self.start_timing(task, options.priority(), options.timing, WaiterKind::Thread) {
+                ControlFlow::Continue(task) => self.send_now(task, options),
+                ControlFlow::Break(verdict) => {
+                    verdict.map_err(|it| self.reject(it, options.priority()))
+                }
+            }?;
         cell.inspect(|task| self.admitted(task, options.timing));
         Ok(id)
     }
@@ -156,5 +161,12 @@ impl<P: Platform> Holder<P> for Timer<P> {
 
     fn stop(&self) -> Vec<(TaskId, Runnable<P>)> {
         self.take_tasks()
+    }
+
+    fn list(&self, listing: &mut Listing<P>) {
+        for (due, id, task) in self.tasks(Listing::<P>::LIMIT) {
+            let task = task.map_or(Listed::Bare(id), |task| Listed::Cell(task, id));
+            listing.scheduled.push((task, Trigger::Time(due)));
+        }
     }
 }

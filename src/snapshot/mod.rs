@@ -30,7 +30,8 @@ pub struct Snapshot {
     pub running: Vec<TaskSnapshot>,
     /// The first 100 tasks that wait for a worker, in the order in which they will run.
     pub waiting: Vec<TaskSnapshot>,
-    /// The first 100 tasks that wait for a time, and the first 100 that wait for another task.
+    /// Up to 100 tasks that wait for a time, earliest first, and the oldest 100 that wait for
+    /// another task.
     pub scheduled: Vec<TaskSnapshot>,
 }
 
@@ -67,7 +68,7 @@ pub struct TaskSnapshot {
     pub age: Option<Duration>,
     /// The name of the worker's thread, if it is running.
     pub thread: Option<String>,
-    /// How long until it is due, if it waits for a time.
+    /// How long until it is due, if it waits for a time. `Duration::MAX` is never.
     pub due_in: Option<Duration>,
     /// What it is parked for, if it is running and in one of this crate's waits.
     pub blocked_on: Option<Wait>,

@@ -66,7 +66,10 @@ impl Snapshot {
             let parts: Vec<_> = named.map(|&id| self.refer_to(id)).chain(more).collect();
             return Some(parts.join(", "));
         }
-        let time = task.due_in.map(|left| format!("due in {}", span(left)));
+        let time = task.due_in.map(|left| match left {
+            Duration::MAX => "never due".into(),
+            _ => format!("due in {left:.1?}"),
+        });
         time.or_else(|| task.blocked_on.map(|wait| describe(wait).into()))
     }
 

@@ -122,6 +122,7 @@ fn scheduled<P: Platform>((task, trigger): &(Listed<P>, Trigger<P>)) -> TaskSnap
     let mut task = unstarted(task);
     match trigger {
         Trigger::End(antecedent) => task.waits_for.extend(antecedent.header.id()),
+        Trigger::Time(due) => task.due_in = Some(due.time_left::<P>()),
     }
     task
 }

@@ -4,7 +4,7 @@ use alloc::collections::{BTreeMap, VecDeque};
 use alloc::{sync::Arc, task::Wake, vec, vec::Vec};
 use core::{mem, ops::ControlFlow, sync::atomic::Ordering::Relaxed, task::Waker};
 
-use super::fail_fast::{FailureTest, OnFailure};
+use super::fail_fast::OnFailure;
 use super::{InlineRun, JobOrigin, TaskRef, header::Header};
 use crate::platform::{Foreign, Guard, Local, Lock, Panic, Platform, TaskId, Wait, Word};
 use crate::queue::Chain;
@@ -31,24 +31,24 @@ pub(crate) struct TaskSet<P: Platform> {
     bare: P::Word,
     pub(crate) kind: SetKind,
     /// No other lock is taken under this one, and no foreign code runs under it (G9).
-    members: P::Lock<Members<P>>,
+    pub(super) members: P::Lock<Members<P>>,
 }
 
-struct Members<P: Platform> {
+pub(super) struct Members<P: Platform> {
     unfinished: Chain<Placed<P>>,
     /// The first of them that the owner has not tried to run inline.
     untried: Option<u32>,
     /// Those that someone holds as a job, and when they are taken back.
     jobs: BTreeMap<u32, Reclaim>,
-    finished: VecDeque<Placed<P>>,
+    pub(super) finished: VecDeque<Placed<P>>,
     next_place: u64,
     panic: Option<Panic>,
-    on_failure: OnFailure,
+    pub(super) on_failure: OnFailure,
     interrupted: bool,
     body_returned: bool,
     /// Something has happened since the owner last looked.
     changed: bool,
-    owner: Option<Waker>,
+    pub(super) owner: Option<Waker>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +60,7 @@ enum Reclaim {
 }
 
 impl<P: Platform> Members<P> {
-    fn remove(&mut self, task: &Header<P>) -> Option<Placed<P>> {
+    pub(super) fn remove(&mut self, task: &Header<P>) -> Option<Placed<P>> {
         let key = Some(task.key.load(Relaxed)).filter(|&key| key != REMOVED)?;
         task.key.store(REMOVED, Relaxed);
         self.pass(key);
@@ -74,7 +74,7 @@ impl<P: Platform> Members<P> {
         }
     }
 
-    fn tasks(&self) -> impl Iterator<Item = &TaskRef<P>> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &TaskRef<P>> {
         self.unfinished.keys().map(|key| &self.unfinished[key].1)
     }
 }
@@ -137,39 +137,6 @@ impl<P: Platform> TaskSet<P> {
         }
     }
 
-    /// Has the first task that fails cancel the others, or does that now if one has `failed`.
-    ///
-    /// # Safety
-    /// This is a group whose tasks return the type that `test` was made for.
-    pub(crate) unsafe fn fail_fast(&self, test: FailureTest, failed: bool) {
-        let mut members = self.members.lock();
-        // SAFETY: nobody has claimed these outputs.
-        let has_failed = |(_, task): &Placed<P>| unsafe { test.has_failed(task) };
-        if failed || members.finished.iter().any(has_failed) {
-            Self::stop(members);
-        } else if let OnFailure::GoOn = members.on_failure {
-            members.on_failure = OnFailure::Stop(test);
-        }
-    }
-
-    /// The task that failed is in `finished` already, so no cancellation can hide its error.
-    fn stop(mut members: Guard<'_, P, Members<P>>) {
-        members.on_failure = OnFailure::Stopped;
-        let others: Vec<_> = members.tasks().cloned().collect();
-        Self::notify(members);
-        Self::cancel_all(others.iter());
-    }
-
-    /// Whether a failure has stopped the group. If not, the next change wakes `parker`.
-    pub(crate) fn has_failed(&self, parker: Option<&Waker>) -> bool {
-        let mut owner = parker.cloned();
-        let mut members = self.members.lock();
-        if owner.is_some() {
-            mem::swap(&mut members.owner, &mut owner);
-        }
-        matches!(members.on_failure, OnFailure::Stopped)
-    }
-
     /// Counts a bare task in or out, or a scope's body out.
     #[inline]
     pub(crate) fn count(&self, change: i32) {
@@ -222,7 +189,7 @@ impl<P: Platform> TaskSet<P> {
         }
     }
 
-    fn notify(mut members: Guard<'_, P, Members<P>>) {
+    pub(super) fn notify(mut members: Guard<'_, P, Members<P>>) {
         members.changed = true;
         let owner = members.owner.take();
         drop(members);

@@ -1,13 +1,13 @@
 //! Delayed tasks, from their acceptance until they are enqueued (G15).
 
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 use core::task::Waker;
 
 use super::entries::{Delayed, Entry, Key};
 use super::thread::TimerGuard;
 use super::{Destination, Limits, Timer};
-use crate::core::{Cause, Deferral, Host, Refusal};
-use crate::platform::{Foreign, Platform, RunState, TaskId};
+use crate::core::{Cause, Deferral, Host, Refusal, WaiterKind};
+use crate::platform::{Foreign, Lock, Platform, RunState, TaskId};
 use crate::queue::{Priority, Ticket};
 use crate::sync::Deadline;
 use crate::task::{Bare, InlineRun, Location, Task, TaskRef};
@@ -53,10 +53,11 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
         due: Deadline,
         limits: Limits,
         destination: &D,
+        caller: WaiterKind,
     ) -> Result<TaskId, Refusal<Task<P>>> {
         let periodic = matches!(&task, Task::Cell(task) if task.is_periodic());
         let is_follow_up = || D::Host::is_follow_up(&self.core, &task);
-        let mut accepted = match self.accept(due, periodic, is_follow_up) {
+        let mut accepted = match self.accept(due, periodic, caller, is_follow_up) {
             Ok(accepted) => accepted,
             Err(cause) => return Err(Refusal { cause, task }),
         };
@@ -91,6 +92,7 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
         self: &Arc<Self>,
         due: Deadline,
         periodic: bool,
+        caller: WaiterKind,
         is_follow_up: impl FnOnce() -> bool,
     ) -> Result<Accepted<'_, P, D>, Cause> {
         let (deferral, closed) = match periodic || due == Deadline::NEVER {
@@ -98,7 +100,7 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
             false => (Deferral::Awaited, RunState::Stop),
         };
         let is_follow_up = || deferral == Deferral::Awaited && is_follow_up();
-        let number = self.core.defer(deferral, is_follow_up)?;
+        let number = self.core.defer(deferral, caller, is_follow_up)?;
         let state = self
             .lock_running(closed)
             .inspect_err(|_| self.core.forget_deferred(deferral))?;
@@ -107,6 +109,19 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
             key: Key { due, number },
             deferral,
         })
+    }
+
+    /// Up to `limit` tasks that are due soon, earliest first. A bare task has only its id.
+    pub(crate) fn tasks(&self, limit: usize) -> Vec<(Deadline, TaskId, Option<TaskRef<P>>)> {
+        let state = self.state.lock();
+        let copy = |(key, task): (Key, Option<&_>)| {
+            (key.due, self.core.id.task(key.number), task.cloned())
+        };
+        let mut tasks: Vec<_> = state.entries.tasks(limit).map(copy).collect();
+        drop(state);
+        tasks.sort_by_key(|(due, id, _)| (*due, *id));
+        tasks.truncate(limit);
+        tasks
     }
 
     pub(super) fn place(self: &Arc<Self>, task: &TaskRef<P>, key: Key, priority: Priority) {

@@ -107,6 +107,18 @@ impl<P: Platform, D> Entries<P, D> {
         keys.into_iter().flat_map(|key| self.remove(key)).collect()
     }
 
+    /// Up to `limit` bare tasks from the top of the heap and as many others, in no order. Deadlines
+    /// are among the others, so it looks at a bounded number of those.
+    pub(super) fn tasks(&self, limit: usize) -> impl Iterator<Item = (Key, Option<&TaskRef<P>>)> {
+        let others = self.removable.iter().take(64 * limit);
+        let delayed = others.filter_map(|(key, entry)| match entry {
+            Entry::Delayed(delayed) => Some((*key, Some(&*delayed.task))),
+            _ => None,
+        });
+        let bare = self.bare.iter().map(|entry| (entry.0, None));
+        bare.take(limit).chain(delayed.take(limit))
+    }
+
     /// In no order.
     pub(super) fn take_all(&mut self) -> Vec<(Key, Entry<P, D>)> {
         let bare = mem::take(&mut self.bare).into_iter();

@@ -5,6 +5,7 @@ use core::time::Duration;
 
 use super::entries::{Delayed, Entry, Key};
 use super::{Destination, Limits, Timer, TimerState};
+use crate::core::WaiterKind;
 use crate::platform::{Foreign, Lock, Platform};
 use crate::sync::Deadline;
 use crate::task::{LastRun, Recurrence, Rescheduled, Runnable, Schedule, TaskRef};
@@ -73,11 +74,15 @@ impl<P: Platform, D: Destination<P>> Schedule<P> for Series<P, D> {
             return Rescheduled::Finished;
         };
         // G15: a retry was accepted long ago, so a graceful shutdown lets it go on.
-        let mut accepted = match self.timer.accept(due, task.is_periodic(), || true) {
-            Ok(accepted) => accepted,
-            Err(_) if due == Deadline::NEVER => return Rescheduled::Abandoned,
-            Err(_) => return Rescheduled::Finished,
-        };
+        let mut accepted =
+            match self
+                .timer
+                .accept(due, task.is_periodic(), WaiterKind::Thread, || true)
+            {
+                Ok(accepted) => accepted,
+                Err(_) if due == Deadline::NEVER => return Rescheduled::Abandoned,
+                Err(_) => return Rescheduled::Finished,
+            };
         let (key, deferral) = (accepted.key, accepted.deferral);
         // First, so that a cancel that finds the task waiting looks for it here.
         self.timer.place(task, key, task.header.priority());

@@ -65,17 +65,15 @@ fn dropped_wait_lets_go_of_its_waker() {
 #[test]
 fn submission_does_not_block_on_a_spawn_in_flight_however_that_ends() {
     let verdicts: [fn() -> std::io::Result<()>; 2] = [|| Ok(()), out_of_threads];
-    for (verdict, limit) in verdicts
-        .into_iter()
-        .zip([Some(std::time::Duration::ZERO), None])
-    {
+    for (verdict, way) in (0..6).map(|case| (verdicts[case % 2], case / 2)) {
         let (spawn, wakes) = (Gate::default(), Counter::default());
         let pool = Os::default().build_scripted(sized(1, 1), hold(0, &spawn, verdict));
         let starter = background(&pool, |pool| pool.prestart());
         spawn.await_arrivals(1);
-        let mut submission = match limit {
-            Some(limit) => pool.task().wait_for_room(limit).submit_async(|| 7),
-            None => pool.submit_async(|| 7),
+        let mut submission = match way {
+            0 => pool.submit_async(|| 7),
+            1 => pool.task().no_wait().submit_async(|| 7),
+            _ => pool.task().delay(MOMENT).submit_async(|| 7),
         };
         assert!(poll_with(&mut submission, || {}).is_pending());
         assert!(poll_with(&mut submission, wakes.task()).is_pending());

@@ -2,6 +2,7 @@
 #![cfg(all(not(loom), feature = "std"))]
 
 mod allocations;
+mod async_groups;
 mod async_submission;
 mod async_waits;
 mod back_pressure;
@@ -27,6 +28,8 @@ mod snapshots;
 #[cfg(feature = "tracing")]
 mod spans;
 mod stopping;
+#[cfg(feature = "stream")]
+mod streams;
 #[allow(dead_code, unused_imports)]
 #[path = "../pool/support/mod.rs"]
 mod support;

@@ -179,3 +179,25 @@ fn inline_runs_show_to_any_depth_and_on_any_stack() {
     assert!(running.windows(2).all(joins));
     assert_eq!(pool.snapshot().running, []);
 }
+
+#[test]
+fn delayed_tasks_come_earliest_first_with_the_time_that_is_left() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    let pool = sized(1, 1).build().unwrap();
+    let never = pool.task().delay(Duration::MAX).submit(|| {}).unwrap();
+    pool.task().delay(2 * HOUR).execute(|| {}).unwrap();
+    let soon = pool.task().name("soon").delay(HOUR).timeout(HOUR);
+    let soon = soon.submit(|| {}).unwrap();
+    let snapshot = pool.snapshot();
+    let [first, second, third] = &snapshot.scheduled[..] else {
+        panic!("{snapshot}");
+    };
+    assert_eq!((first.id, third.id), (soon.id(), never.id()));
+    assert!(first.age.is_some() && (HOUR / 2..=HOUR).contains(&first.due_in.unwrap()));
+    assert!(second.due_in > Some(HOUR) && snapshot.to_string().ends_with("never due"));
+
+    (0..200).for_each(|_| pool.task().delay(HOUR).execute(|| {}).unwrap());
+    let text = pool.snapshot().to_string();
+    drop(pool.shutdown_now());
+    assert!(text.ends_with("and 103 more scheduled"), "{text}");
+}

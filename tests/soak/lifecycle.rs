@@ -1,12 +1,14 @@
 //! One pool from `build` to termination. Clients submit while this thread steers it and ends it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use fastrand::Rng;
-use threadwell::{Job, PoolHandle, Rejected, RunState, Stats, ThreadPool};
+use futures::FutureExt;
+use threadwell::{Job, PoolHandle, Rejected, RunState, Snapshot, Stats, ThreadPool};
 
 use crate::client::Client;
 use crate::ledger::{self, Id, Mark, ROLE, Role, Totals};
@@ -26,7 +28,7 @@ pub struct World {
     pub plan: Plan,
     pub pool: PoolHandle,
     owner: Thread,
-    refusals: AtomicU64,
+    pub refusals: AtomicU64,
     /// Each may have met a refusal that it did not get to report.
     pub maps_cut_short: AtomicU64,
 }
@@ -81,6 +83,7 @@ pub fn run(plan: Plan) -> (Totals, Stats) {
         let jobs = end(world, pool, &mut rng);
         world.pool.await_termination(Duration::MAX).unwrap();
         assert_eq!(world.pool.state(), RunState::Terminated);
+        assert_eq!(world.pool.terminated().now_or_never(), Some(()));
         witness.check(plan, world.pool.stats());
         jobs
     });
@@ -105,7 +108,9 @@ fn steer(world: &World, rng: &mut Rng) {
             3 => pool.set_allow_core_timeout(rng.bool()),
             4 => pool.set_queue_capacity(plan.capacity(rng)),
             5 => assert!(pool.prestart() <= plan.max),
+            6 if rng.bool() => _ = pool.idle().now_or_never(),
             6 => _ = pool.wait_idle(moment(rng)),
+            7 => check_snapshot(&pool.snapshot()),
             _ => {}
         }
         let stats = pool.stats();
@@ -117,6 +122,14 @@ fn steer(world: &World, rng: &mut Rng) {
             Load::Flood => moment(rng) * 100,
         });
     }
+}
+
+fn check_snapshot(snapshot: &Snapshot) {
+    let lists = [&snapshot.running, &snapshot.waiting, &snapshot.scheduled];
+    let mut seen = HashSet::new();
+    let once = lists.into_iter().flatten().all(|task| seen.insert(task.id));
+    assert!(once, "a task is listed twice\n{snapshot}");
+    assert!(snapshot.waiting.len() <= 100, "{snapshot}");
 }
 
 /// Ends the pool, and tells how many jobs it returned.

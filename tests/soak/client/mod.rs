@@ -1,5 +1,6 @@
 //! Every way to give a pool work, chosen at random.
 
+mod chains;
 mod results;
 mod structured;
 
@@ -61,6 +62,7 @@ impl<'a> Client<'a> {
             // G10 does not cover `.await` on a worker.
             16 if outside => self.submit_async(),
             17 => self.interrupt(),
+            18 => self.chain(),
             _ => self.execute_plainly(),
         });
     }

@@ -138,6 +138,9 @@ impl Client<'_> {
         if timed {
             group = group.timeout(moment(&mut self.rng));
         }
+        if way == TryJoinAll && self.rng.bool() {
+            group = group.fail_fast();
+        }
         let mut members = Vec::new();
         for task in batch {
             let (id, fails) = (task.id(), self.sometimes(8));
