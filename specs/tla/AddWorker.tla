@@ -42,23 +42,23 @@ Survey(t) ==
                                      !.seen = <<ctl.state, ctl.count>>]
                      ELSE Returned(me))
         /\ UNCHANGED <<ctl, books, roster, lock, asleep, ghost>>
-        /\ Silent(t, "Survey")
+        /\ Log(t, "Survey")
 
 -----------------------------------------------------------------------------
 Decline(t) ==
     /\ Become(t, NotAdded(thread[t]))
     /\ UNCHANGED ctl
-    /\ Log(t, "Decline", [step |-> "NotReserved"])
+    /\ Log(t, "Decline")
 
 LoseRace(t) ==
     /\ thread' = [thread EXCEPT ![t].seen = <<ctl.state, ctl.count>>]
     /\ UNCHANGED ctl
-    /\ Log(t, "LoseRace", [step |-> "CasFailed"])
+    /\ Log(t, "LoseRace")
 
 Reserve(t) ==
     /\ ctl' = [ctl EXCEPT !.count = @ + 1]
     /\ Become(t, [Cleared(thread[t]) EXCEPT !.pc = "register"])
-    /\ Log(t, "Reserve", [step |-> "Reserved", count |-> ctl.count + 1])
+    /\ Log(t, "Reserve")
 
 CasSucceeds(me) == me.seen = <<ctl.state, ctl.count>>
 
@@ -75,7 +75,7 @@ Register(t) ==
     IN  /\ roster' = [roster EXCEPT !.members = @ \union {w}, !.shared = @ \union {w}]
         /\ thread' = Append([thread EXCEPT ![t].pc = "enrol", ![t].child = w], Blank)
         /\ lock' = Append(lock, [held |-> "notStarted", interrupted |-> FALSE])
-        /\ Log(t, "Register", [step |-> "Registered", worker |-> w])
+        /\ Log(t, "Register")
 
 (* A replacement has no slot of its own to give back. *)
 Abandoned(me) ==
@@ -86,7 +86,7 @@ Abandoned(me) ==
 RegisterTooLate(t) ==
     /\ Become(t, Abandoned(thread[t]))
     /\ UNCHANGED <<roster, lock>>
-    /\ Log(t, "RegisterTooLate", [step |-> "NotRegistered"])
+    /\ Log(t, "RegisterTooLate")
 
 (* G4: tasks may have queued because this slot was taken. Only Stop has emptied the queue. *)
 IsTooLate(me) == ctl.state >= Stop
@@ -106,7 +106,7 @@ Enrol(t) ==
         /\ thread' = [thread EXCEPT ![t].pc = "spawn", ![w].pc = "begin"]
         /\ asleep' = asleep \ AwaitingSpawn
         /\ UNCHANGED <<ctl, roster, lock, ghost>>
-        /\ Log(t, "Enrol", [step |-> "Enrolled", worker |-> w])
+        /\ Log(t, "Enrol")
 
 (* G11: workers that went idle within core size wait without a time-out. *)
 Stirred == IF books.started = Floor(books.settings) THEN Range(books.idle) ELSE {}
@@ -119,11 +119,12 @@ Start(t, w) ==
          IN  IF s.phase = "inheriting"
              THEN /\ books' = [books EXCEPT !.starting = starting]
                   /\ UNCHANGED <<asleep, ghost>>
-             ELSE /\ books' = [books EXCEPT !.starting = starting, !.started = @ + 1, !.line = {},
-                                            !.active = IF s.first = None THEN @ ELSE @ + 1]
+             ELSE /\ books' = [PromiseAll(books) EXCEPT
+                                    !.starting = starting, !.started = @ + 1,
+                                    !.active = IF s.first = None THEN @ ELSE @ + 1]
                   /\ asleep' = asleep \ (AwaitingSpawn \union Blocked \union Stirred)
                   /\ ghost' = Told(ghost, {s.first}, "accepted")
-    /\ Log(t, "Start", [step |-> "Started", worker |-> w])
+    /\ Log(t, "Start")
 
 SpawnRefused(t) ==
     LET w == thread[t].child
@@ -132,14 +133,14 @@ SpawnRefused(t) ==
         /\ books' = [books EXCEPT !.starting = {s \in @ : s.worker # w}]
         /\ thread' = [thread EXCEPT ![t] = Abandoned([@ EXCEPT !.refused = TRUE]), ![w] = Blank]
         /\ UNCHANGED <<ctl, roster, lock, asleep>>
-        /\ Log(t, "SpawnRefused", [step |-> "SpawnRefused", worker |-> w])
+        /\ Log(t, "SpawnRefused")
 
 RollBack(t) ==
     /\ ctl' = [ctl EXCEPT !.count = @ - 1]
     /\ asleep' = asleep \ AwaitingSpawn
     /\ Goto(t, IF thread[t].child = None THEN "tryTerminate" ELSE "unregister")
     /\ UNCHANGED <<books, roster, lock, ghost>>
-    /\ Log(t, "RollBack", [step |-> "RolledBack"])
+    /\ Log(t, "RollBack")
 
 -----------------------------------------------------------------------------
 (* G5: whoever removes the last record tries to terminate the pool. *)
@@ -152,7 +153,7 @@ Unregister(t, w, me) ==
     /\ Become(t, AfterUnregister(me, w))
     /\ lock' = [lock EXCEPT ![w] = [held |-> "none", interrupted |-> FALSE]]
     /\ UNCHANGED <<ctl, books, asleep, ghost>>
-    /\ Log(t, "Unregister", [step |-> "Unregistered", worker |-> w])
+    /\ Log(t, "Unregister")
 
 (* A thread can be done before its spawn has returned. The record goes when both are. *)
 LeaveRecord(t, w, me) ==
@@ -164,12 +165,12 @@ LeaveRecord(t, w, me) ==
 SpawnReturns(t) ==
     LET w == thread[t].child
         me == [thread[t] EXCEPT !.then = "added"]
-    IN  IF w \in roster.shared THEN LeaveRecord(t, w, me) /\ Silent(t, "SpawnReturns")
+    IN  IF w \in roster.shared THEN LeaveRecord(t, w, me) /\ Log(t, "SpawnReturns")
         ELSE Unregister(t, w, me)
 
 Exit(t) ==
     LET me == [Blank EXCEPT !.then = "exit"]
-    IN  IF t \in roster.shared THEN LeaveRecord(t, t, me) /\ Silent(t, "Exit")
+    IN  IF t \in roster.shared THEN LeaveRecord(t, t, me) /\ Log(t, "Exit")
         ELSE Unregister(t, t, me)
 
 (* Once the thread has counted itself as started, the spawn stands, whatever it reports. *)

@@ -16,102 +16,115 @@ WithNoWorker(me) ==
 (* G8: a worker that is being started without a task may have room for this one. *)
 WithNoRoom == IF SpareSpawns > 0 THEN Just("await") ELSE Just("full")
 
-Verdict(me, s) ==
-    IF ctl.state # Running THEN Just("shutDown")
-    ELSE IF MayGrowTo(me, s.core) THEN GrowTo(s.core)
+IsFollowUp(t) == IsTask(t) /\ (Call(t).scoped \/ ~books.strict)
+
+(* G13: the last state in which t's submission is let in. *)
+Latest(t) == IF IsFollowUp(t) THEN Shutdown ELSE Running
+
+(* G8: the places that are promised to those ahead of t. A newcomer is behind all. *)
+Ahead(b, t) ==
+    Cardinality({i \in DOMAIN b.line : b.line[i] \in b.promised /\ \A j \in 1..i : b.line[j] # t})
+
+Verdict(me, s, room) ==
+    IF MayGrowTo(me, s.core) THEN GrowTo(s.core)
     ELSE IF books.started = 0 THEN WithNoWorker(me)
     ELSE IF MayGrowTo(me, EagerLimit(s)) /\ Load(books) >= books.started THEN GrowTo(EagerLimit(s))
-    ELSE IF HasRoom(books) THEN Just("queue")
+    ELSE IF room THEN Just("queue")
     ELSE IF MayGrowTo(me, s.max) THEN GrowTo(s.max)
     ELSE WithNoRoom
 
-(* Puts t's task behind `queue`, and wakes `woke` for it. *)
-Push(t, queue, woke) ==
-    /\ books' = WithSearcher([books EXCEPT !.queue = Append(queue, Call(t).task)], woke)
-    /\ asleep' = asleep \ {t, woke}
+(* In the steps that follow, `b` is the books as taking the verdict has left them. *)
+
+(* Puts t's task behind `queue`, and picks a searcher. *)
+Push(t, b, queue) ==
+    /\ books' = WithSearcher([b EXCEPT !.queue = Append(queue, Call(t).task)], NextSearcher(b))
+    /\ asleep' = asleep \ (Woken(b) \union {t, NextSearcher(b)})
     /\ Become(t, Returned(thread[t]))
     /\ UNCHANGED <<ctl, roster, lock>>
 
-SearcherFor(t) == NextSearcher([books EXCEPT !.queue = Append(@, Call(t).task)])
-
-Enqueue(t) ==
-    /\ Push(t, books.queue, SearcherFor(t))
+Enqueue(t, b) ==
+    /\ Push(t, b, b.queue)
     /\ ghost' = Told(ghost, {Call(t).task}, "accepted")
-    /\ Log(t, "Enqueue", [step |-> "Queued", task |-> Call(t).task, woke |-> SearcherFor(t)])
+    /\ Log(t, "Enqueue")
 
 (* The oldest tasks go, except those that free workers are about to take. *)
-Evict(t) ==
-    LET spared == Served(books) - books.active
-        upTo == Len(books.queue) - books.settings.capacity + 1
-        victims == SubSeq(books.queue, spared + 1, upTo)
-    IN  /\ Push(t, SelectSeq(books.queue, LAMBDA k : k \notin Range(victims)), SearcherFor(t))
-        /\ ghost' = Told(Told(ghost, Range(victims), "evicted"), {Call(t).task}, "accepted")
-        /\ Log(t, "Evict", [step |-> "Evicted", task |-> Call(t).task, victims |-> victims,
-                            woke |-> SearcherFor(t)])
+Victims(b) ==
+    LET first == Served(b) - b.active + 1
+        upTo == Greater(first, Len(b.queue) + 1 - b.settings.capacity)
+    IN  IF upTo > Len(b.queue) THEN {} ELSE {b.queue[i] : i \in first..upTo}
 
-Grow(t, limit) ==
+Evict(t, b) ==
+    /\ Push(t, b, SelectSeq(b.queue, LAMBDA k : k \notin Victims(b)))
+    /\ ghost' = Told(Told(ghost, Victims(b), "evicted"), {Call(t).task}, "accepted")
+    /\ Log(t, "Evict")
+
+Grow(t, b, limit) ==
     /\ Become(t, [thread[t] EXCEPT !.pc = "reserve", !.goal = "task", !.limit = limit,
-                                   !.seen = <<ctl.state, ctl.count>>])
-    /\ asleep' = asleep \ {t}
-    /\ UNCHANGED <<ctl, books, roster, lock, ghost>>
-    /\ Log(t, "Grow", [step |-> "Grow", task |-> Call(t).task, limit |-> limit])
-
-AwaitSpawn(t) ==
-    /\ Goto(t, "awaitSpawn")
-    /\ asleep' = asleep \union {t}
-    /\ UNCHANGED <<ctl, books, roster, lock, ghost>>
-    /\ Log(t, "AwaitSpawn", [step |-> "AwaitSpawn"])
-
-Block(t) ==
-    /\ Become(t, [thread[t] EXCEPT !.pc = "blocked", !.blocked = TRUE, !.refused = FALSE])
-    /\ books' = [books EXCEPT !.line = @ \union {t}]
-    /\ asleep' = asleep \union {t}
+                                   !.latest = ctl.state, !.seen = <<ctl.state, ctl.count>>])
+    /\ books' = b
+    /\ asleep' = asleep \ (Woken(b) \union {t})
     /\ UNCHANGED <<ctl, roster, lock, ghost>>
-    /\ Log(t, "Block", [step |-> "Full"])
+    /\ Log(t, "Grow")
 
-GiveBack(t, why) ==
+AwaitSpawn(t, b) ==
+    /\ Goto(t, "awaitSpawn")
+    /\ books' = b
+    /\ asleep' = (asleep \ Woken(b)) \union {t}
+    /\ UNCHANGED <<ctl, roster, lock, ghost>>
+    /\ Log(t, "AwaitSpawn")
+
+(* A submitter keeps its turn until it leaves the line. *)
+Block(t, b) ==
+    /\ Become(t, [thread[t] EXCEPT !.pc = "blocked", !.blocked = TRUE, !.refused = FALSE])
+    /\ books' = [b EXCEPT !.line = IF thread[t].blocked THEN @ ELSE Append(@, t),
+                          !.waiting = @ \union {t}]
+    /\ asleep' = (asleep \ Woken(b)) \union {t}
+    /\ UNCHANGED <<ctl, roster, lock, ghost>>
+    /\ Log(t, "Block")
+
+GiveBack(t, b, why) ==
     /\ Become(t, Returned(thread[t]))
-    /\ asleep' = asleep \ {t}
+    /\ books' = b
+    /\ asleep' = asleep \ (Woken(b) \union {t})
     /\ ghost' = Told(ghost, {Call(t).task}, why)
-    /\ UNCHANGED <<ctl, books, roster, lock>>
+    /\ UNCHANGED <<ctl, roster, lock>>
 
-RefuseFull(t) == GiveBack(t, "full") /\ Log(t, "RefuseFull", [step |-> "Full"])
+RefuseFull(t, b) == GiveBack(t, b, "full") /\ Log(t, "RefuseFull")
+RefuseNoThread(t, b) == GiveBack(t, b, "noThread") /\ Log(t, "RefuseNoThread")
+RefuseShutDown(t) == GiveBack(t, books, "shutDown") /\ Log(t, "RefuseShutDown")
 
-RefuseNoThread(t) ==
-    GiveBack(t, "noThread") /\ Log(t, "RefuseNoThread", [step |-> "RefusedNoThread"])
+(* A wait for room may be ended by a time-out or an interrupt. *)
+GiveUp(t) ==
+    /\ thread[t].pc = "blocked" /\ Call(t).whenFull = "wait"
+    /\ GiveBack(t, books, "gaveUp") /\ Log(t, "GiveUp")
 
-RefuseShutDown(t) ==
-    GiveBack(t, "shutDown") /\ Log(t, "RefuseShutDown", [step |-> "RefusedShutDown"])
-
-Execute(t) ==
-    \E verdict \in {Verdict(thread[t], books.settings)} :
-        CASE verdict.kind = "queue"    -> Enqueue(t)
-          [] verdict.kind = "grow"     -> Grow(t, verdict.limit)
-          [] verdict.kind = "await"    -> AwaitSpawn(t)
-          [] verdict.kind = "noThread" -> RefuseNoThread(t)
-          [] verdict.kind = "shutDown" -> RefuseShutDown(t)
+Judge(t) ==
+    \E b \in {[Unpromised(Offered(books), t) EXCEPT !.followUp = @ \/ ctl.state = Shutdown]} :
+    \E verdict \in {Verdict(thread[t], b.settings, HasRoom(b, Ahead(b, t)))} :
+        CASE verdict.kind = "queue"    -> Enqueue(t, b)
+          [] verdict.kind = "grow"     -> Grow(t, b, verdict.limit)
+          [] verdict.kind = "await"    -> AwaitSpawn(t, b)
+          [] verdict.kind = "noThread" -> RefuseNoThread(t, b)
           [] verdict.kind = "full"     ->
-                IF Call(t).whenFull = "block" THEN Block(t)
-                ELSE IF Call(t).whenFull = "evict" /\ books.settings.capacity > 0 THEN Evict(t)
-                ELSE RefuseFull(t)
+                IF Call(t).whenFull \in {"block", "wait"} THEN Block(t, b)
+                ELSE IF Call(t).whenFull = "evict" /\ Victims(b) # {} THEN Evict(t, b)
+                ELSE RefuseFull(t, b)
+
+Execute(t) == IF ctl.state > Latest(t) THEN RefuseShutDown(t) ELSE Judge(t)
 
 -----------------------------------------------------------------------------
-(* The books become `b`, and one submitter in line is woken if `worth` it. *)
-WakeOneIf(worth, b) ==
-    \E one \in OneOf(IF worth THEN b.line ELSE {}) :
-        /\ books' = [b EXCEPT !.line = @ \ one]
-        /\ asleep' = asleep \ (one \intersect Blocked)
+Store(b) == books' = b /\ asleep' = asleep \ Woken(b)
 
-OfferRoom(b) == WakeOneIf(HasRoom(b), b)
+OfferRoom(b) == \E offered \in {Offered(b)} : Store(offered)
 
-(* This submitter may have been woken for a place that it did not take. *)
+(* This submitter may have been promised a place that it did not take. *)
 PassOn(b) == OfferRoom(b)
 
 LeaveLine(t) ==
     /\ Become(t, Returned(thread[t]))
-    /\ PassOn([books EXCEPT !.line = @ \ {t}])
+    /\ PassOn([Unpromised(books, t) EXCEPT !.line = Without(@, t)])
     /\ UNCHANGED <<ctl, roster, lock, ghost>>
-    /\ Silent(t, "LeaveLine")
+    /\ Log(t, "LeaveLine")
 
 (* Accepted, and in no worker's hands. *)
 Waits(k) ==
@@ -128,9 +141,9 @@ Withdrawn(k) ==
 Withdraw(t) ==
     /\ OfferRoom(Withdrawn(Call(t).task))
     /\ ghost' = Told(ghost, {Call(t).task}, "cancelled")
-    /\ Log(t, "Withdraw", [step |-> "Withdrawn", task |-> Call(t).task])
+    /\ Log(t, "Withdraw")
 
-TooLate(t) == UNCHANGED <<books, asleep, ghost>> /\ Silent(t, "TooLate")
+TooLate(t) == UNCHANGED <<books, asleep, ghost>> /\ Log(t, "TooLate")
 
 Cancel(t) ==
     /\ Become(t, Returned(thread[t]))

@@ -6,13 +6,13 @@ EXTENDS Workers
 Configure(t) ==
     /\ Goto(t, "beginSweep")
     /\ \E s \in {Call(t).changes @@ books.settings} :
-         /\ books' = [books EXCEPT !.settings = s, !.line = {}]
+         /\ books' = [PromiseAll(books) EXCEPT !.settings = s]
          /\ ghost' = [ghost EXCEPT !.highest = Greater(@, s.max)]
-         /\ Log(t, "Configure", [step |-> "Configured", core |-> s.core, max |-> s.max])
+         /\ Log(t, "Configure")
     /\ asleep' = asleep \ Blocked
     /\ UNCHANGED <<ctl, roster, lock>>
 
-(* The state moves under the queue lock, so no task is queued after it has. *)
+(* The state moves under the queue lock, so every later verdict sees it. *)
 Close(t, state) ==
     /\ ctl' = [ctl EXCEPT !.state = Greater(@, state)]
     /\ asleep' = asleep \ (Blocked \union AwaitingSpawn)
@@ -21,15 +21,15 @@ Close(t, state) ==
 
 ShutDown(t) ==
     /\ Close(t, Shutdown)
-    /\ books' = [books EXCEPT !.line = {}]
+    /\ books' = [PromiseAll(books) EXCEPT !.strict = @ \/ Call(t).strict]
     /\ UNCHANGED ghost
-    /\ Log(t, "ShutDown", [step |-> "Advanced", to |-> "Shutdown"])
+    /\ Log(t, "ShutDown")
 
 ShutDownNow(t) ==
     /\ Close(t, Stop)
-    /\ books' = [books EXCEPT !.line = {}, !.queue = <<>>]
+    /\ books' = [PromiseAll(books) EXCEPT !.queue = <<>>]
     /\ ghost' = [Told(ghost, Range(books.queue), "returned") EXCEPT !.returned = @ \o books.queue]
-    /\ Log(t, "ShutDownNow", [step |-> "Advanced", to |-> "Stop"])
+    /\ Log(t, "ShutDownNow")
 
 -----------------------------------------------------------------------------
 (* t holds the main lock for as long as `rest` is not empty. *)
@@ -48,16 +48,16 @@ BeginSweep(t) ==
     /\ UNCHANGED <<ctl, books, lock, asleep>>
     /\ roster.holder = None
     /\ SweepOn(t, ToSweep)
-    /\ Silent(t, "BeginSweep")
+    /\ Log(t, "BeginSweep")
 
 InterruptIdle(t, w) ==
     /\ lock' = [lock EXCEPT ![w].interrupted = TRUE]
     /\ asleep' = asleep \ {w}
-    /\ Log(t, "InterruptIdle", [step |-> "TryLockWon", worker |-> w])
+    /\ Log(t, "InterruptIdle")
 
 SkipBusy(t, w) ==
     /\ UNCHANGED <<lock, asleep>>
-    /\ Log(t, "SkipBusy", [step |-> "TryLockLost", worker |-> w])
+    /\ Log(t, "SkipBusy")
 
 (* try_lock, interrupt and unlock are one compare-and-swap. *)
 TryLock(t, w) ==
@@ -67,15 +67,15 @@ TryLock(t, w) ==
 
 InterruptBusy(t, w) ==
     /\ lock' = [lock EXCEPT ![w].interrupted = TRUE]
-    /\ Log(t, "InterruptBusy", [step |-> "Interrupted", worker |-> w])
+    /\ Log(t, "InterruptBusy")
 
-SkipIdle(t) == UNCHANGED lock /\ Silent(t, "SkipIdle")
+SkipIdle(t) == UNCHANGED lock /\ Log(t, "SkipIdle")
 
 (* shutdown_now tries each worker as a busy one first, and then as an idle one. *)
 TryInterrupt(t, w) ==
     /\ thread' = [thread EXCEPT ![t].pc = "tryLock", ![t].child = w]
     /\ UNCHANGED <<ctl, books, roster, asleep, ghost>>
-    /\ IF lock[w].held = "busy" /\ ~lock[w].interrupted THEN InterruptBusy(t, w) ELSE SkipIdle(t)
+    /\ IF lock[w].held = "busy" THEN InterruptBusy(t, w) ELSE SkipIdle(t)
 
 Sweep(t) ==
     \E w \in thread[t].sweep :
@@ -87,9 +87,9 @@ Tidy(t) ==
     /\ ctl' = [ctl EXCEPT !.state = Tidying]
     /\ ghost' = [ghost EXCEPT !.hooks = @ + 1]
     /\ Goto(t, "terminate")
-    /\ Log(t, "Tidy", [step |-> "Advanced", to |-> "Tidying"])
+    /\ Log(t, "Tidy")
 
-NotYet(t) == Become(t, Resumed(thread[t])) /\ UNCHANGED <<ctl, ghost>> /\ Silent(t, "NotYet")
+NotYet(t) == Become(t, Resumed(thread[t])) /\ UNCHANGED <<ctl, ghost>> /\ Log(t, "NotYet")
 
 (* By G3 no task waits when the count is 0, so the queue needs no look. *)
 Deserted == ctl.count = 0 /\ roster.members = {}
@@ -103,5 +103,5 @@ Terminate(t) ==
     /\ ctl' = [ctl EXCEPT !.state = Terminated]
     /\ Become(t, Resumed(thread[t]))
     /\ UNCHANGED <<books, roster, lock, asleep, ghost>>
-    /\ Log(t, "Terminate", [step |-> "Advanced", to |-> "Terminated"])
+    /\ Log(t, "Terminate")
 =============================================================================

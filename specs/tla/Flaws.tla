@@ -13,7 +13,7 @@ TrustReservedSlot(me) ==
 
 FullAtOnce == Just("full")
 
-KeepWakeUp(b) == WakeOneIf(FALSE, b)
+KeepWakeUp(b) == Store(b)
 
 AlwaysSucceeds(me) == TRUE
 
@@ -43,6 +43,10 @@ KeepFlag(word) == [word EXCEPT !.held = "busy"]
 Same(word) == word
 
 NoRelay(b) == None
+
+NoFollowUps(t) == Running
+
+Never(b) == FALSE
 
 Nobody == {}
 =============================================================================

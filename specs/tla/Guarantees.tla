@@ -9,7 +9,7 @@ Settings == books.settings
 Unfinished == {k \in DOMAIN ghost.story : ghost.story[k] = <<"accepted">>}
 
 (* Nothing more is owed, unless a task ends. *)
-Settled == \A t \in DOMAIN thread : thread[t].pc \in {"done", "run"} \/ t \in asleep
+Settled == \A t \in Live : thread[t].pc = "run" \/ t \in asleep
 
 (* A panicked worker holds its slot until its replacement has started. *)
 KeepsSlot(me) ==
@@ -25,8 +25,9 @@ Serving ==
         \/ KeepsSlot(thread[t])}
 
 Stories ==
-    {<<>>, <<"full">>, <<"noThread">>, <<"shutDown">>, <<"accepted">>, <<"accepted", "ran">>,
-     <<"accepted", "returned">>, <<"accepted", "cancelled">>, <<"accepted", "evicted">>}
+    {<<>>, <<"full">>, <<"gaveUp">>, <<"noThread">>, <<"shutDown">>, <<"accepted">>,
+     <<"accepted", "ran">>, <<"accepted", "returned">>, <<"accepted", "cancelled">>,
+     <<"accepted", "evicted">>}
 
 RECURSIVE InHands(_)
 InHands(t) == IF t = 0 THEN <<>> ELSE InHands(t - 1) \o thread[t].tasks
@@ -51,7 +52,7 @@ Waiting ==
     IN  Len(books.queue) - Greater(0, Lesser(Cardinality(Serving), Settings.max) - busy)
 
 G2Floor ==
-    [][books'.started < books.started /\ ctl.state = Running
+    [][books'.started < books.started /\ ~IsClosed
        => books'.started >= Floor(Settings)]_vars
 
 G2Capacity ==
@@ -75,20 +76,28 @@ G6 == \A t \in At({"run"}) :
           IF lock[t].interrupted THEN ctl.state >= Stop ELSE ~ghost.stopped
 
 (* Truly full: for want of a place, of a worker on its way, and of leave to add one. *)
-Full ==
-    /\ Settings.capacity # Unbounded /\ Waiting >= Settings.capacity
+Full(claimed) ==
+    /\ Settings.capacity # Unbounded /\ Waiting + claimed >= Settings.capacity
     /\ ghost.refusals = 0 => ctl.count >= Settings.max
     /\ \A t \in At({"register", "enrol", "spawn"}) :
            thread[t].goal \in {"prestart", "backlog"}
            => thread[t].pc = "spawn" /\ ~InFlight(thread[t].child)
 
-G8 == Blocked # {} /\ Settled => Full
+G8 == Blocked # {} /\ Settled => Full(0)
 
 G8Refusal ==
     [][ghost'.story # ghost.story =>
          \A k \in DOMAIN ghost.story :
              ghost'.story[k] # ghost.story[k]
-             /\ ghost'.story[k] \in {<<"full">>, <<"accepted", "evicted">>} => Full]_vars
+             /\ ghost'.story[k] \in {<<"full">>, <<"accepted", "evicted">>}
+             => Full(Len(books.line))]_vars
+
+(* A newcomer takes no place that a submitter in line is waiting for. *)
+G8Turn ==
+    [][\A t \in At({"execute"}) :
+           ~thread[t].blocked /\ Call(t).task \in Range(books'.queue)
+           /\ Len(books'.queue) > Len(books.queue) /\ Settings.capacity # Unbounded
+           => Waiting + Cardinality(books.waiting \union books.promised) < Settings.capacity]_vars
 
 G11 == Settings.expires /\ books.started > Floor(Settings) /\ Settled
        => \A t \in At({"look"}) : thread[t].timed
@@ -98,10 +107,15 @@ G12 == /\ books.started = Cardinality(Serving)
                          + Cardinality({t \in roster.members : thread[t].tasks # <<>>})
        /\ Settled => ctl.count = books.started
 
-Safe == G1 /\ G2 /\ G3 /\ G4 /\ G5 /\ G6 /\ G8 /\ G11 /\ G12
+(* Until a stop, a follow-up can be refused only as full. No outsider is queued after a shutdown. *)
+G13 ==
+    [][\A t \in At({"execute", "awaitSpawn", "blocked"}) :
+           IF IsFollowUp(t) /\ ctl.state < Stop
+           THEN ghost'.story[Call(t).task] \notin {<<"shutDown">>, <<"noThread">>}
+           ELSE ctl.state # Running => Call(t).task \notin Range(books'.queue)]_vars
 
 (* Each task is accepted once at most, so this says that each accepted task ends. *)
 TasksEnd == <>[](Unfinished = {})
-CallsReturn == <>(\A t \in DOMAIN Scenario.callers : thread[t].pc = "done")
+CallsReturn == <>[](\A t \in DOMAIN Scenario.callers : t \notin Live)
 ShutdownTerminates == (ctl.state # Running) ~> (ctl.state = Terminated)
 =============================================================================

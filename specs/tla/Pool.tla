@@ -34,10 +34,10 @@ Step(t) ==
           [] pc = "tryTerminate" -> TryTerminate(t)
           [] pc = "terminate"    -> Terminate(t)
 
-Live == {t \in DOMAIN thread : thread[t].pc # "done"}
+Live == {t \in DOMAIN thread : thread[t].pc \notin {"done", "within"}}
 
 (* A sleeping thread may step too: that is a time-out, or a wake-up for no reason. *)
-Next == \E t \in Live : Step(t)
+Next == \E t \in Live : Step(t) \/ GiveUp(t)
 
 (* But only a thread that is awake must. So no guarantee leans on a time-out. *)
 (* Weak fairness for each thread implies this, and the guarantees need no more. *)

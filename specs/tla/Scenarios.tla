@@ -4,13 +4,17 @@
 (* worker may time out it can do so at any moment, and so can any wake-up.   *)
 EXTENDS Guarantees
 
-Submit(k) == [call |-> "execute", task |-> k, whenFull |-> "refuse"]
-SubmitOrBlock(k) == [call |-> "execute", task |-> k, whenFull |-> "block"]
-SubmitOrEvict(k) == [call |-> "execute", task |-> k, whenFull |-> "evict"]
+Submit(k) == [call |-> "execute", task |-> k, whenFull |-> "refuse", scoped |-> FALSE]
+SubmitOrBlock(k) == [Submit(k) EXCEPT !.whenFull = "block"]
+SubmitOrWait(k) == [Submit(k) EXCEPT !.whenFull = "wait"]
+SubmitOrEvict(k) == [Submit(k) EXCEPT !.whenFull = "evict"]
+SubmitInScope(k) == [Submit(k) EXCEPT !.scoped = TRUE]
+Within(k) == [call |-> "within", task |-> k]
 CancelOf(k) == [call |-> "cancel", task |-> k]
 Set(changes) == [call |-> "configure", changes |-> changes]
 Prestart == [call |-> "prestart"]
-Gently == [call |-> "shutdown"]
+Gently == [call |-> "shutdown", strict |-> TRUE]
+Drain == [call |-> "shutdown", strict |-> FALSE]
 Now == [call |-> "shutdownNow"]
 
 Sized(core, max, capacity) ==
@@ -76,9 +80,9 @@ CoreTimeout ==
 Blocking ==
     Refusing(1, Calm(Sized(0, 1, 0), << <<Submit(1), SubmitOrBlock(2)>>, <<SubmitOrBlock(3)>> >>))
 
-(* A blocked submitter gets in, and is woken again before it has left the line. *)
+(* A blocked submitter may give up just as it is promised a place. *)
 Handover ==
-    Calm(Sized(1, 1, 0), << <<Submit(1), SubmitOrBlock(2)>>, <<SubmitOrBlock(3)>> >>)
+    Calm(Sized(1, 1, 0), << <<Submit(1), SubmitOrWait(2)>>, <<SubmitOrBlock(3)>> >>)
 
 BlockedAtShutdown ==
     Calm(Sized(1, 1, 0), << <<Submit(1), SubmitOrBlock(2)>>, <<SubmitOrBlock(3)>>, <<Gently>> >>)
@@ -106,4 +110,17 @@ RaisedAtShutdown ==
 (* The queue's bound changes under a blocked submitter. *)
 Unbinding ==
     Calm(Sized(1, 1, 0), << <<Submit(1), SubmitOrBlock(2)>>, <<Set([capacity |-> Unbounded])>> >>)
+
+(* A task submits another while the pool drains, and a second worker may sleep until both end. *)
+Drained ==
+    Refusing(1, Calm(Sized(2, 2, Unbounded), << <<Submit(1), Drain>>, <<Within(1), Submit(2)>> >>))
+
+(* After shutdown() only the scoped task is a follow-up. It has one of its own. *)
+ScopeAtShutdown ==
+    Calm(Sized(1, 1, 1), << <<Submit(1), Gently>>, <<Within(1), SubmitInScope(2), Submit(3)>>,
+                            <<Within(2), SubmitInScope(4)>> >>)
+
+(* A stop overtakes a drain, and the worker that a follow-up is adding. *)
+DrainStopped ==
+    Calm(Sized(1, 2, Unbounded), << <<Submit(1), Drain, Now>>, <<Within(1), Submit(2)>> >>)
 =============================================================================

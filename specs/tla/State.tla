@@ -15,7 +15,7 @@ VARIABLES
     thread,  \* Each thread's own variables. Callers come first, then workers.
     asleep,  \* The parked threads that nobody has woken.
     ghost,   \* History, for the guarantees. It is no part of a real pool.
-    last     \* The action just taken, and its line in a trace.
+    last     \* The action just taken and its thread, for reading counterexamples.
 
 vars == <<ctl, books, roster, lock, thread, asleep, ghost, last>>
 
@@ -32,9 +32,6 @@ Lesser(a, b) == IF a < b THEN a ELSE b
 Greater(a, b) == IF a > b THEN a ELSE b
 Range(s) == {s[i] : i \in DOMAIN s}
 Without(s, x) == SelectSeq(s, LAMBDA y : y # x)
-
-(* The ways to choose one member of S, as sets: with S empty, nobody. *)
-OneOf(S) == IF S = {} THEN {{}} ELSE {{x} : x \in S}
 
 -----------------------------------------------------------------------------
 (* Settings and counts. `b` is a value of `books`. *)
@@ -53,7 +50,8 @@ Load(b) == Len(b.queue) + b.active
 (* How much of the load need not wait. Workers above max take no further task. *)
 Served(b) == Greater(b.active, Lesser(b.started, b.settings.max))
 
-HasRoom(b) == b.settings.capacity = Unbounded \/ Load(b) < b.settings.capacity + Served(b)
+(* Whether more than n places are free. *)
+HasRoom(b, n) == b.settings.capacity = Unbounded \/ Load(b) + n < b.settings.capacity + Served(b)
 
 HasSurplus(b) == b.started > b.settings.max
 
@@ -65,15 +63,33 @@ SpareSpawns ==
 StartOf(w) == CHOOSE s \in books.starting : s.worker = w
 InFlight(w) == \E s \in books.starting : s.worker = w /\ s.phase # "started"
 
-(* The worker to wake for the queued tasks: none while one is on its way already. *)
-NextSearcher(b) ==
-    IF b.searcher # None \/ b.idle = <<>> \/ b.queue = <<>> THEN None ELSE b.idle[Len(b.idle)]
+(* The worker to wake: none while one is on its way already. *)
+NextSearcher(b) == IF b.searcher # None \/ b.idle = <<>> THEN None ELSE b.idle[Len(b.idle)]
 
 WithSearcher(b, w) ==
     IF w = None THEN b ELSE [b EXCEPT !.searcher = w, !.idle = Without(@, w)]
 
 AwaitingSpawn == {t \in asleep : thread[t].pc = "awaitSpawn"}
 Blocked == {t \in asleep : thread[t].pc = "blocked"}
+
+-----------------------------------------------------------------------------
+(* The line. Each of these gives new books, and Woken tells whom they wake. *)
+
+Promise(b, some) == [b EXCEPT !.waiting = @ \ some, !.promised = @ \union some]
+
+PromiseOne(b) ==
+    IF b.waiting = {} THEN b
+    ELSE Promise(b, {Head(SelectSeq(b.line, LAMBDA t : t \in b.waiting))})
+
+PromiseAll(b) == Promise(b, b.waiting)
+
+RECURSIVE Offered(_)
+Offered(b) ==
+    IF b.waiting # {} /\ HasRoom(b, Cardinality(b.promised)) THEN Offered(PromiseOne(b)) ELSE b
+
+Unpromised(b, t) == [b EXCEPT !.waiting = @ \ {t}, !.promised = @ \ {t}]
+
+Woken(b) == books.waiting \ b.waiting
 
 -----------------------------------------------------------------------------
 (* Threads. `me` is one thread's record. *)
@@ -102,6 +118,10 @@ Caller(calls) ==
 
 Call(t) == Head(thread[t].calls)
 
+(* A task that calls the pool is a caller of its own, whose first call is "within" that task. *)
+IsTask(t) == Scenario.callers[t][1].call = "within"
+CallersIn(k) == {t \in DOMAIN Scenario.callers : IsTask(t) /\ Scenario.callers[t][1].task = k}
+
 (* The record of a caller whose current call is over. *)
 Returned(me) ==
     IF me.blocked THEN [Blank EXCEPT !.calls = me.calls, !.pc = "leaveLine"]
@@ -118,10 +138,8 @@ Told(g, tasks, event) ==
     [g EXCEPT !.story =
         [k \in DOMAIN g.story |-> IF k \in tasks THEN Append(g.story[k], event) ELSE g.story[k]]]
 
-(* Every action ends in one of these two. *)
-Log(t, action, line) ==
-    last' = IF Tracing THEN [action |-> action, line |-> [thread |-> t] @@ line] ELSE last
-Silent(t, action) == Log(t, action, [step |-> "none"])
+(* Every action ends in this. *)
+Log(t, action) == last' = IF Tracing THEN [action |-> action, thread |-> t] ELSE last
 
 Init ==
     /\ ctl = [state |-> Running, count |-> 0]
@@ -132,7 +150,11 @@ Init ==
                 starting |-> {},    \* Workers that have yet to collect their first task.
                 idle     |-> <<>>,  \* The idle stack, its top last.
                 searcher |-> None,  \* The worker that was woken and has yet to look.
-                line     |-> {}]    \* Submitters that want to hear of room.
+                line     |-> <<>>,  \* Submitters that have blocked, the oldest first.
+                waiting  |-> {},    \* Those of them that want to hear of room.
+                promised |-> {},    \* Those that have heard, and have yet to take a verdict.
+                followUp |-> FALSE, \* A follow-up has had a verdict in Shutdown.
+                strict   |-> FALSE] \* shutdown() itself has been called.
     /\ roster = [holder  |-> None,  \* Who holds the main lock for more than one step.
                  members |-> {},
                  shared  |-> {}]    \* Members whose spawn and thread are both unfinished.
@@ -145,5 +167,5 @@ Init ==
                 highest  |-> Scenario.settings.max,
                 stopped  |-> FALSE, \* Some shutdown_now has done its interrupting.
                 hooks    |-> 0]     \* Runs of the terminated hook.
-    /\ last = [action |-> "Init", line |-> [thread |-> None, step |-> "none"]]
+    /\ last = [action |-> "Init", thread |-> None]
 =============================================================================

@@ -1,99 +1,74 @@
-//! Asks `tla` whether a trace is a behaviour of the specification. No rule of the protocol is here.
+//! Has Lean replay a trace through the protocol's `step`. No rule of the protocol is here.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::{fs, path::Path, path::PathBuf, process::Command};
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
-use serde_json::{Value, to_value};
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 
 use crate::format::{Line, Trace};
 
-const CONFIG: &str = "\
-INIT TraceInit
-NEXT TraceNext
-VIEW TraceView
-CONSTANTS Scenario <- RecordedScenario Lines <- RecordedLines Tracing = TRUE
-INVARIANTS Safe Unexplained
-CHECK_DEADLOCK FALSE
-";
+const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-/// Far beyond any trace that fits in memory. A search that reaches it is an error.
-const MAX_DEPTH: &str = "1000000";
-
+#[derive(Deserialize)]
 pub enum Verdict {
-    /// The specification's actions that explain it.
+    /// The actions that explain it.
     Accepted(BTreeSet<String>),
-    /// No behaviour has more than this many of its lines.
+    /// No run has more than this many of its lines.
     Refused { explained: usize },
 }
 
 pub struct Checker {
     program: PathBuf,
-    /// The specification's files, by name.
-    modules: BTreeMap<PathBuf, String>,
+}
+
+/// The name of each action, from its arm in `step`.
+pub fn actions() -> impl Iterator<Item = &'static str> {
+    let rows = include_str!("../../proof/Pool/Protocol/Step.lean").lines();
+    rows.filter_map(|row| row.strip_prefix("  | .")?.split(' ').next())
+}
+
+/// Whether traces of this version can take an action.
+pub fn can_take(version: u32, action: &str) -> bool {
+    match action {
+        "joinFirst" => version == 1,
+        "join" | "leaveLine" => version > 1,
+        _ => true,
+    }
 }
 
 impl Checker {
-    pub fn new(program: PathBuf, specification: &Path) -> Result<Self> {
-        let modules = crate::files_in(specification, "tla")?
-            .into_iter()
-            .map(|path| {
-                let name = path.strip_prefix(specification)?.into();
-                Ok((name, fs::read_to_string(&path)?))
-            });
-        let modules = modules.collect::<Result<_>>()?;
-        Ok(Self { program, modules })
-    }
-
-    /// Every action names itself once, in its `Log` or `Silent`.
-    pub fn actions(&self) -> BTreeSet<&str> {
-        let named = |opening| {
-            let modules = self.modules.values();
-            modules.flat_map(move |text| text.split(opening).skip(1))
-        };
-        let rests = named("Log(t, \"").chain(named("Silent(t, \""));
-        rests.filter_map(|rest| rest.split('"').next()).collect()
+    /// Without a `program`, it builds the one in `specs/proof`.
+    pub fn new(program: Option<PathBuf>) -> Result<Self> {
+        let program = program.map_or_else(build_replay, Ok)?;
+        Ok(Self { program })
     }
 
     pub fn judge(&self, trace: &Trace) -> Result<Verdict> {
-        let folder = tempfile::tempdir()?;
-        for (name, text) in &self.modules {
-            fs::write(folder.path().join(name), text)?;
-        }
-        let module = folder.path().join("Recorded.tla");
-        fs::write(&module, recorded(trace)?)?;
-        fs::write(module.with_extension("cfg"), CONFIG)?;
-        let output = Command::new(&self.program)
-            .arg(module)
-            .args(["--json", "--max-depth", MAX_DEPTH])
-            .output()
+        let mut replay = Command::new(&self.program)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
             .with_context(|| format!("cannot run {}", self.program.display()))?;
-
-        let printed = String::from_utf8_lossy(&output.stderr);
-        let report: Value = serde_json::from_slice(&output.stdout)
-            .with_context(|| format!("the checker gave no report:\n{printed}"))?;
-        match (report["status"].as_str(), report["invariant_name"].as_str()) {
-            (Some("invariant_violation"), Some("Unexplained")) => {
-                let states = report["trace"].as_array().context("no behaviour")?;
-                let action = |state: &Value| {
-                    let name = state["state"]["last"]["action"].as_str();
-                    name.map(String::from).context("a state with no action")
-                };
-                let actions = states.iter().map(action).collect::<Result<_>>()?;
-                Ok(Verdict::Accepted(actions))
-            }
-            (Some("invariant_violation"), _) => bail!("the specification itself breaks `Safe`"),
-            (Some("ok"), _) => {
-                let reached = printed.lines().filter_map(|row| {
-                    let (_, rest) = row.split_once("\"explained\", ")?;
-                    rest.trim_end_matches('>').parse().ok()
-                });
-                let explained = reached.max().unwrap_or(0);
-                Ok(Verdict::Refused { explained })
-            }
-            _ => bail!("the checker gave {}: {}", report["status"], report["error"]),
-        }
+        let input = replay.stdin.as_mut().expect("it is piped");
+        input.write_all(&serde_json::to_vec(trace)?)?;
+        let output = replay.wait_with_output()?;
+        serde_json::from_slice(&output.stdout)
+            .with_context(|| format!("the replay gave no verdict ({})", output.status))
     }
+}
+
+fn build_replay() -> Result<PathBuf> {
+    let lake = format!("{SPECS}/proof/lake");
+    let output = Command::new(&lake)
+        .args(["--quiet", "query", "replay"])
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot run {lake}"))?;
+    ensure!(output.status.success(), "cannot build the replay");
+    Ok(String::from_utf8(output.stdout)?.trim().into())
 }
 
 /// Says where a trace that is refused after `explained` lines goes wrong.
@@ -105,56 +80,45 @@ pub fn objection(lines: &[Line], explained: usize) -> Result<String> {
     Ok(format!("step {} cannot happen: {line}", explained + 1))
 }
 
-/// The trace as a module. The system may have refused any spawn, and any task may have panicked.
-fn recorded(trace: &Trace) -> Result<String> {
-    let callers = literal(&to_value(&trace.header.callers)?);
-    let settings = literal(&to_value(trace.header.settings)?);
-    let lines = literal(&to_value(&trace.lines)?);
-    let refusals = trace.lines.len();
-    Ok(format!(
-        "---- MODULE Recorded ----
-EXTENDS Trace
-RecordedCallers == {callers}
-RecordedScenario ==
-    [settings |-> {settings}, callers |-> RecordedCallers, refusals |-> {refusals},
-     panics |-> TasksOf(RecordedCallers), joins |-> TasksOf(RecordedCallers)]
-RecordedLines == {lines}
-====
-"
-    ))
-}
-
-/// JSON as TLA+: arrays are sequences and objects are records.
-fn literal(value: &Value) -> String {
-    let listed = |items: Vec<String>| items.join(", ");
-    match value {
-        Value::Array(items) => format!("<<{}>>", listed(items.iter().map(literal).collect())),
-        Value::Object(fields) => {
-            let field = |(name, value)| format!("{name} |-> {}", literal(value));
-            format!("[{}]", listed(fields.iter().map(field).collect()))
-        }
-        Value::Bool(truth) => truth.to_string().to_uppercase(),
-        plain => plain.to_string(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The prose's name for an action. It has none for what only begins or ends a call.
+    fn in_prose(action: &str) -> Option<String> {
+        Some(match action {
+            "submit" | "prestart" | "join" | "limitFollowUps" | "endSweep" => return None,
+            "withdrawFirst" => "Withdraw".into(),
+            "joinFirst" => "JoinInline".into(),
+            "startReplacement" => "Start".into(),
+            "unregisterRefused" | "unregisterDone" => "Unregister".into(),
+            _ => action[..1].to_uppercase() + &action[1..],
+        })
+    }
+
     #[test]
     fn the_prose_has_a_step_and_a_rust_name_for_every_action() {
-        let specs = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let prose = fs::read_to_string(specs.join("protocol.md")).unwrap();
-        let checker = Checker::new("tla".into(), &specs.join("tla")).unwrap();
-        assert!(checker.actions().contains("Enqueue"));
+        let prose = include_str!("../../protocol.md");
+        assert!(actions().any(|action| action == "enqueue"));
         for heading in ["## Steps", "## Names"] {
             let (_, rest) = prose.split_once(heading).unwrap();
-            let (section, _) = rest.split_once("\n## ").unwrap();
-            for action in checker.actions() {
-                let named = section.contains(&format!("`{action}`"));
-                assert!(named, "{action} is missing under {heading}");
+            let section = rest.split("\n## ").next().unwrap();
+            for name in actions().filter_map(in_prose) {
+                let named = section.contains(&format!("`{name}`"));
+                assert!(named, "{name} is missing under {heading}");
             }
+        }
+    }
+
+    #[test]
+    fn every_flawed_rule_of_the_model_contradicts_a_theorem() {
+        let flaws = include_str!("../../proof/Pool/Flaws.lean");
+        let folder = PathBuf::from(format!("{SPECS}/tla/flawed"));
+        for path in crate::files_in(&folder, "cfg").unwrap() {
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            // The same rule may be there a second time, to break liveness.
+            let name = name.trim_end_matches("-never-ends").replace('-', "_");
+            assert!(flaws.contains(&format!("theorem {name} :")), "{name}");
         }
     }
 }

@@ -20,6 +20,9 @@ pub const CORRUPTIONS: &[(&str, Corruption)] = &[
         lines.insert(at, lines[at].clone());
         Some(())
     }),
+    ("a task never looks for an interrupt", |lines| {
+        remove(lines, |step| matches!(step, Step::Saw { .. }))
+    }),
     ("a task is queued after shutdown", |lines| {
         let queued = find(lines, |step| matches!(step, Step::Queued { .. }))?;
         let closed = find(lines, |step| matches!(step, Step::Advanced { .. }))?;

@@ -5,7 +5,8 @@ use std::{fmt::Write, fs, path::Path};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub const VERSION: u32 = 1;
+/// What the recorder writes. Earlier versions are read too.
+pub const VERSION: u32 = 2;
 
 /// Callers are numbered from 1. Workers follow them, in the order in which they register.
 pub type Thread = u32;
@@ -15,7 +16,7 @@ pub type Task = u32;
 pub const NOBODY: Thread = 0;
 pub const UNBOUNDED: i32 = -1;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trace {
     pub header: Header,
     pub lines: Vec<Line>,
@@ -27,6 +28,9 @@ pub struct Header {
     pub version: u32,
     pub settings: Settings,
     pub callers: Vec<Vec<Call>>,
+    /// The calls that each worker's tasks made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<Vec<Call>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,18 +58,40 @@ pub enum Growth {
 pub enum WhenFull {
     Refuse,
     Block,
+    /// As `Block`, but the submitter may give up.
+    Wait,
     Evict,
+}
+
+/// How a task of a scope, a group or a map was submitted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Scoped {
+    WithHandle,
+    WithoutHandle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Submission {
+    pub task: Task,
+    pub when_full: WhenFull,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i8>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scoped>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "call", deny_unknown_fields)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Call {
-    Execute { task: Task, when_full: WhenFull },
+    Execute(Submission),
     Cancel { task: Task },
     Configure { changes: Change },
     Prestart {},
     Shutdown {},
+    Drain {},
     ShutdownNow {},
 }
 
@@ -177,8 +203,8 @@ impl Trace {
         // Another version may have other fields, and its number is the better complaint.
         let Versioned { version } = parse_line(first)?;
         ensure!(
-            version == VERSION,
-            "the trace has version {version}, and this checker reads version {VERSION}"
+            (1..=VERSION).contains(&version),
+            "the trace has version {version}, and this checker reads 1 to {VERSION}"
         );
         let header: Header = parse_line(first)?;
         header.check()?;
@@ -201,8 +227,8 @@ impl Header {
         ensure!(max >= core.max(1), "`max` is {max}: below 1 or `core`");
         ensure!(!self.callers.is_empty(), "`callers` is empty");
         let mut tasks = Vec::new();
-        for call in self.callers.iter().flatten() {
-            if let Call::Execute { task, .. } = *call {
+        for call in self.callers.iter().chain(&self.workers).flatten() {
+            if let Call::Execute(Submission { task, .. }) = *call {
                 ensure!(task > 0, "tasks are numbered from 1");
                 ensure!(!tasks.contains(&task), "task {task} is submitted twice");
                 tasks.push(task);
@@ -231,7 +257,7 @@ mod tests {
 
     #[test]
     fn another_version_is_named_before_its_fields() {
-        assert!(complaint("\"version\":1", "\"version\":2,\"new\":0").contains("has version 2"));
+        assert!(complaint("\"version\":2", "\"version\":3,\"new\":0").contains("has version 3"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Records the pool's executions, and checks traces against the TLA+ specification.
+//! Records the pool's executions, and checks traces against the protocol in Lean.
 
 mod checker;
 mod corrupt;
@@ -27,12 +27,9 @@ const SAMPLES: usize = 3;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// The model checker, from the crate tla-checker
-    #[arg(long, global = true, env = "TLA", default_value = "tla")]
-    tla: PathBuf,
-    /// The folder with the specification
-    #[arg(long, global = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../tla"))]
-    specification: PathBuf,
+    /// The program that replays a trace [default: built from specs/proof]
+    #[arg(long, global = true, env = "REPLAY")]
+    replay: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -51,7 +48,7 @@ enum Command {
         /// Traces, or folders of them
         #[arg(required = true)]
         paths: Vec<PathBuf>,
-        /// Also require that together they take every action of the specification
+        /// Also require that together they take every action that their version allows
         #[arg(long)]
         cover: bool,
     },
@@ -77,7 +74,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<()> {
-    let checker = || Checker::new(arguments.tla, &arguments.specification);
+    let checker = || Checker::new(arguments.replay);
     match arguments.command {
         Command::Record {
             folder,
@@ -117,7 +114,7 @@ fn write_traces(folder: &Path, seeds: impl Iterator<Item = u64>) -> Result<()> {
     Ok(())
 }
 
-/// Gives, for each action, how many of the traces take it.
+/// Gives, for each action that they could take, how many of the traces take it.
 fn check(checker: &Checker, paths: &[PathBuf]) -> Result<BTreeMap<String, usize>> {
     let mut files = Vec::new();
     for path in paths {
@@ -136,17 +133,21 @@ fn check(checker: &Checker, paths: &[PathBuf]) -> Result<BTreeMap<String, usize>
             }
         });
         let actions = actions.with_context(|| path.display().to_string())?;
-        Ok((trace.lines.len(), actions))
+        Ok((trace, actions))
     };
     let accepted: Vec<_> = files.par_iter().map(accept).collect::<Result<_>>()?;
 
-    let steps: usize = accepted.iter().map(|(steps, _)| steps).sum();
+    let steps: usize = accepted.iter().map(|(trace, _)| trace.lines.len()).sum();
     println!("accepted: {} traces, {steps} steps", accepted.len());
     let count = |action: &str| {
         let takers = accepted.iter().filter(|(_, taken)| taken.contains(action));
         (action.to_owned(), takers.count())
     };
-    Ok(checker.actions().into_iter().map(count).collect())
+    let possible = |action: &&str| {
+        let mut versions = accepted.iter().map(|(trace, _)| trace.header.version);
+        versions.any(|version| checker::can_take(version, action))
+    };
+    Ok(checker::actions().filter(possible).map(count).collect())
 }
 
 fn report_cover(takers: &BTreeMap<String, usize>) -> Result<()> {

@@ -1,13 +1,16 @@
 //! Runs a workload on the real pool under shuttle, and notes what its users do and see.
 
 use std::sync::{Arc, mpsc};
-use std::{panic, time::Duration};
+use std::task::{Context, Poll, Waker};
+use std::{panic, pin::pin, time::Duration};
 
 use anyhow::Result;
 use threadwell::shuttle::{self as sim, Fault, JoinHandle, Model, PoolHandle, ThreadPool, note};
-use threadwell::{RejectReason, Rejected};
+use threadwell::{Priority, RejectReason, Rejected, TaskBuilder};
 
-use crate::format::{Answer, Call, Change, Growth, Step, Task, Thread, Trace, WhenFull};
+use crate::format::{
+    Answer, Call, Change, Growth, Scoped, Step, Submission, Task, Thread, Trace, WhenFull,
+};
 use crate::translate::{Mark, translate};
 use crate::workload::{Body, Caller, Deed, MAIN, Workload};
 
@@ -47,7 +50,7 @@ fn build(workload: &Workload) -> ThreadPool {
         .keep_alive(keep_alive(settings.expires))
         .when_full(match workload.when_full {
             WhenFull::Refuse => threadwell::WhenFull::Reject,
-            WhenFull::Block => threadwell::WhenFull::Block,
+            WhenFull::Block | WhenFull::Wait => threadwell::WhenFull::Block,
             WhenFull::Evict => threadwell::WhenFull::DiscardOldest,
         });
     if let Ok(capacity) = settings.capacity.try_into() {
@@ -65,40 +68,38 @@ fn play(workload: &Workload) {
     let pool = build(workload);
     let main = User {
         pool: pool.handle(),
-        when_full: workload.when_full,
-        thread: MAIN,
+        caller: Some(MAIN),
     };
     for round in &workload.rounds {
         let spawn = |Caller { thread, deeds }| {
-            let user = main.other(thread);
+            let user = main.other(Some(thread));
             sim::spawn(move || deeds.into_iter().for_each(|deed| user.act(deed)))
         };
         let threads: Vec<_> = round.iter().cloned().map(spawn).collect();
         threads.into_iter().for_each(sim::Thread::join);
         main.count_at_rest();
     }
-    main.call(Call::Shutdown {}, || drop(pool));
+    main.call(Call::Drain {}, || drop(pool));
     main.count_at_rest();
 }
 
 /// One caller's way to the pool.
 struct User {
     pool: PoolHandle,
-    when_full: WhenFull,
-    thread: Thread,
+    /// None within a task.
+    caller: Option<Thread>,
 }
 
 impl User {
-    fn other(&self, thread: Thread) -> Self {
+    fn other(&self, caller: Option<Thread>) -> Self {
         Self {
             pool: self.pool.clone(),
-            thread,
-            ..*self
+            caller,
         }
     }
 
     fn call<R>(&self, call: Call, make: impl FnOnce() -> R) -> R {
-        note(Mark::Calls(self.thread, call));
+        note(Mark::Calls(self.caller, call));
         let result = make();
         note(Mark::Returns);
         result
@@ -113,55 +114,73 @@ impl User {
             queued: stats.queued,
             completed: stats.completed,
         };
-        note(Mark::Sees(Some(self.thread), counted));
+        note(Mark::Sees(self.caller, counted));
     }
 
-    fn offer<T>(&self, task: Task, offer: impl FnOnce() -> Result<T, Rejected>) -> Option<T> {
-        let when_full = self.when_full;
-        let result = self.call(Call::Execute { task, when_full }, offer);
+    fn offer<T>(&self, it: Submission, offer: impl FnOnce() -> Result<T, Rejected>) -> Option<T> {
+        let result = self.call(Call::Execute(it), offer);
         let answer = match result.as_ref().map_err(Rejected::reason) {
+            // A task that the policy discarded is reported in the same way.
+            Ok(_) if it.when_full == WhenFull::Evict => return result.ok(),
             Ok(_) => Answer::Accepted,
-            Err(RejectReason::Full) => Answer::Full,
             Err(RejectReason::NoThread) => Answer::NoThread,
             Err(RejectReason::ShutDown) => Answer::ShutDown,
-            Err(reason) => unreachable!("no caller here is a task that waits: {reason:?}"),
+            Err(_) => Answer::Full,
         };
-        let answered = Step::Answered { task, answer };
-        note(Mark::Sees(Some(self.thread), answered));
+        let task = it.task;
+        note(Mark::Sees(self.caller, Step::Answered { task, answer }));
         result.ok()
     }
 
-    fn submit(&self, task: Task) -> Option<JoinHandle<()>> {
-        self.offer(task, || self.pool.submit(move || begin(task)))
+    fn execute(&self, it: Submission, body: Body) {
+        let (builder, user) = (with_options(self.pool.task(), it), self.other(None));
+        self.offer(it, || builder.execute(move || user.run(it.task, body)));
+    }
+
+    fn submit(&self, it: Submission) -> Option<JoinHandle<()>> {
+        let builder = with_options(self.pool.task(), it);
+        self.offer(it, || builder.submit(move || begin(it.task)))
     }
 
     fn act(&self, deed: Deed) {
         match deed {
-            Deed::Execute(task, body) => {
-                let user = self.other(self.thread);
-                self.offer(task, || self.pool.execute(move || user.run(task, body)));
-            }
-            Deed::SubmitAndCancel(task) => {
-                if let Some(handle) = self.submit(task) {
-                    self.call(Call::Cancel { task }, || handle.cancel());
+            Deed::Execute(it, body) => self.execute(it, body),
+            Deed::SubmitAndCancel(it) => {
+                if let Some(handle) = self.submit(it) {
+                    self.call(Call::Cancel { task: it.task }, || handle.cancel());
                 }
             }
+            Deed::PollOnce(it) => self.call(Call::Execute(it), || {
+                let builder = with_options(self.pool.task(), it);
+                let submission = pin!(builder.submit_async(move || begin(it.task)));
+                let _: Poll<_> = submission.poll(&mut Context::from_waker(Waker::noop()));
+            }),
             Deed::Steer(call) => self.call(call, || self.steer(call)),
         }
     }
 
     fn run(&self, task: Task, body: Body) {
         begin(task);
-        let interrupted = sim::interrupted();
-        note(Mark::Sees(None, Step::Saw { interrupted }));
         match body {
             Body::Returns => {}
             Body::Panics => panic::resume_unwind(Box::new(task)),
-            Body::Joins(subtask, caller) => {
-                // The subtask may have been evicted or returned, which is as good an end.
-                let _ = self.other(caller).submit(subtask).map(JoinHandle::join);
-            }
+            Body::Submits(subtask) => self.execute(subtask, Body::Returns),
+            Body::Joins(subtask) => self.join(subtask),
         }
+    }
+
+    /// The task may be refused, evicted or handed back, which is as good an end.
+    fn join(&self, it: Submission) {
+        let Some(scoped) = it.scope else {
+            return drop(self.submit(it).map(JoinHandle::join));
+        };
+        self.pool.scope(|scope| {
+            let (builder, body) = (with_options(scope.task(), it), move || begin(it.task));
+            self.offer(it, || match scoped {
+                Scoped::WithHandle => builder.submit(body).map(drop),
+                Scoped::WithoutHandle => builder.execute(body),
+            });
+        });
     }
 
     fn steer(&self, call: Call) {
@@ -169,6 +188,10 @@ impl User {
         match call {
             Call::Prestart {} => drop(pool.prestart()),
             Call::Shutdown {} => pool.shutdown(),
+            Call::Drain {} => {
+                let report = pool.shutdown_within(Duration::MAX, Duration::MAX);
+                drop(report.expect("no task drains its own pool"));
+            }
             Call::ShutdownNow {} => {
                 let ids = pool.shutdown_now().iter().map(|job| job.id()).collect();
                 note(Mark::GetsBack(ids));
@@ -181,7 +204,7 @@ impl User {
                 Change::CoreTimeout { core_timeout } => pool.set_allow_core_timeout(core_timeout),
                 Change::KeepAlive { expires } => pool.set_keep_alive(keep_alive(expires)),
             },
-            Call::Execute { .. } | Call::Cancel { .. } => {
+            Call::Execute(_) | Call::Cancel { .. } => {
                 unreachable!("these are deeds of their own")
             }
         }
@@ -190,4 +213,14 @@ impl User {
 
 fn begin(task: Task) {
     note(Mark::Sees(None, Step::Began { task }));
+    let interrupted = sim::interrupted();
+    note(Mark::Sees(None, Step::Saw { interrupted }));
+}
+
+fn with_options<On>(builder: TaskBuilder<On>, submission: Submission) -> TaskBuilder<On> {
+    let builder = builder.priority(Priority(submission.priority.unwrap_or(0)));
+    match submission.when_full {
+        WhenFull::Refuse => builder.no_wait(),
+        WhenFull::Block | WhenFull::Wait | WhenFull::Evict => builder,
+    }
 }

@@ -13,8 +13,8 @@ use crate::workload::Workload;
 /// What a workload adds to the timeline.
 #[derive(Debug)]
 pub enum Mark {
-    /// Until `Returns`, this thread's steps are this caller's.
-    Calls(Thread, Call),
+    /// Until `Returns`, this thread's steps belong to this call, by a caller or else by a task.
+    Calls(Option<Thread>, Call),
     Returns,
     /// An observation by a caller, or else by the task on this thread.
     Sees(Option<Thread>, Step),
@@ -39,6 +39,7 @@ pub fn translate(workload: &Workload, timeline: &Timeline) -> Result<Trace> {
         version: VERSION,
         settings: workload.settings,
         callers: vec![Vec::new(); workload.callers as usize],
+        workers: Vec::new(),
     };
     let lines = Vec::new();
     let mut translator = Translator {
@@ -74,6 +75,16 @@ impl Translator {
         self.tasks.get(&id).copied().context("an unknown task")
     }
 
+    fn calls_of(&mut self, thread: Thread) -> &mut Vec<Call> {
+        let (header, index) = (&mut self.trace.header, thread as usize - 1);
+        let Some(worker) = index.checked_sub(header.callers.len()) else {
+            return &mut header.callers[index];
+        };
+        let workers = header.workers.len().max(worker + 1);
+        header.workers.resize(workers, Vec::new());
+        &mut header.workers[worker]
+    }
+
     fn last_step(&mut self, thread: Thread) -> Option<&mut Step> {
         let mut lines = self.trace.lines.iter_mut();
         Some(&mut lines.rfind(|line| line.thread == thread)?.step)
@@ -82,10 +93,21 @@ impl Translator {
     fn mark(&mut self, role: &mut Role, mark: &Mark) -> Result<()> {
         match mark {
             Mark::Calls(caller, call) => {
-                self.trace.header.callers[*caller as usize - 1].push(*call);
-                role.call = Some((*caller, *call));
+                let thread = caller.map_or_else(|| role.thread(), Ok)?;
+                self.calls_of(thread).push(*call);
+                role.call = Some((thread, *call));
             }
             Mark::Returns => role.call = None,
+            // The read may lie some steps back. A flag that was clear then was clear at `Began`.
+            Mark::Sees(None, step @ Step::Saw { interrupted: false }) => {
+                let (thread, step) = (role.thread()?, step.clone());
+                let lines = &mut self.trace.lines;
+                let began = lines.iter().rposition(|line| line.thread == thread);
+                lines.insert(
+                    began.context("no task has begun")? + 1,
+                    Line { thread, step },
+                );
+            }
             Mark::Sees(caller, step) => self.trace.lines.push(Line {
                 thread: caller.map_or_else(|| role.thread(), Ok)?,
                 step: step.clone(),
@@ -103,9 +125,10 @@ impl Translator {
             (Raw::Started(id) | Raw::Locked(id), None) => {
                 role.worker.get_or_insert(self.worker(id));
             }
-            (Raw::Queued(id) | Raw::Grow(id, _), Some((_, Call::Execute { task, .. }))) => {
-                self.tasks.insert(id, task);
+            (Raw::Queued(id) | Raw::Grow(id, _), Some((_, Call::Execute(submission)))) => {
+                self.tasks.insert(id, submission.task);
             }
+            (Raw::Waits(_), _) => return Ok(()),
             _ => {}
         }
         let thread = role.thread()?;
@@ -148,7 +171,7 @@ impl Translator {
             }
             Raw::Queued(id) => {
                 let queued = self.task(id)?;
-                let Some(Step::Evicted { task, .. }) = self.last_step(thread) else {
+                let Some(Step::Evicted { task: task @ 0, .. }) = self.last_step(thread) else {
                     return Ok(false);
                 };
                 *task = queued;

@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 
-use crate::format::{Call, Change, Growth, Settings, Task, Thread, UNBOUNDED, WhenFull};
+use crate::format::{
+    Call, Change, Growth, Scoped, Settings, Submission, Task, Thread, UNBOUNDED, WhenFull,
+};
 
 /// The thread that builds the pool, waits for each round and drops the pool.
 pub const MAIN: Thread = 1;
@@ -12,7 +14,7 @@ pub struct Workload {
     pub when_full: WhenFull,
     /// A round's callers race each other. The pool comes to rest between rounds.
     pub rounds: Vec<Vec<Caller>>,
-    /// How many callers there are, with the main thread and the tasks that call the pool.
+    /// How many callers there are, with the main thread.
     pub callers: Thread,
 }
 
@@ -24,8 +26,10 @@ pub struct Caller {
 
 #[derive(Clone, Copy)]
 pub enum Deed {
-    Execute(Task, Body),
-    SubmitAndCancel(Task),
+    Execute(Submission, Body),
+    SubmitAndCancel(Submission),
+    /// Polls a submission once, and so gives up at once if it has to wait.
+    PollOnce(Submission),
     /// Any call that is about no task.
     Steer(Call),
 }
@@ -34,13 +38,16 @@ pub enum Deed {
 pub enum Body {
     Returns,
     Panics,
-    /// It submits this task, as this caller, and joins it.
-    Joins(Task, Thread),
+    Submits(Submission),
+    /// It submits this task and waits for it, by its handle or by its scope.
+    Joins(Submission),
 }
 
 struct Dice {
     rng: Rng,
     when_full: WhenFull,
+    /// Whether there is a `shutdown_now`.
+    stops: bool,
     tasks: Task,
     callers: Thread,
 }
@@ -51,6 +58,7 @@ impl Workload {
         let policies = [WhenFull::Refuse, WhenFull::Block, WhenFull::Evict];
         let mut dice = Dice {
             when_full: policies[rng.usize(..policies.len())],
+            stops: rng.u32(..3) == 0,
             rng,
             tasks: 0,
             callers: MAIN,
@@ -70,8 +78,13 @@ impl Workload {
         }
         let racers = dice.rng.usize(2..=3);
         let mut race = dice.callers(racers);
-        for call in [Call::Shutdown {}, Call::ShutdownNow {}] {
-            if dice.one_in(3) {
+        let endings = [
+            (Call::Shutdown {}, dice.one_in(3)),
+            (Call::ShutdownNow {}, dice.stops),
+            (Call::Drain {}, dice.one_in(3)),
+        ];
+        for (call, wanted) in endings {
+            if wanted {
                 let deeds = &mut race[dice.rng.usize(..racers)].deeds;
                 deeds.push(Deed::Steer(call));
                 match dice.rng.u32(..4) {
@@ -109,9 +122,29 @@ impl Dice {
         self.pick(&[0, 1, 1, 2, UNBOUNDED])
     }
 
-    fn task(&mut self) -> Task {
+    fn submission(&mut self, when_full: WhenFull) -> Submission {
         self.tasks += 1;
-        self.tasks
+        Submission {
+            task: self.tasks,
+            when_full,
+            priority: self.pick(&[None, None, None, None, Some(-1), Some(1)]),
+            scope: None,
+        }
+    }
+
+    /// A task that a worker or a scope runs outside the queue has no line. So a subtask does not
+    /// wait for room, and one that its scope must run is never evicted or stopped.
+    fn subtask(&mut self, scope: Option<Scoped>) -> Submission {
+        let evicts = self.when_full == WhenFull::Evict && scope != Some(Scoped::WithoutHandle);
+        let when_full = if evicts {
+            WhenFull::Evict
+        } else {
+            WhenFull::Refuse
+        };
+        Submission {
+            scope,
+            ..self.submission(when_full)
+        }
     }
 
     fn thread(&mut self) -> Thread {
@@ -128,18 +161,27 @@ impl Dice {
     }
 
     fn deed(&mut self) -> Deed {
-        match self.rng.u32(..12) {
+        match self.rng.u32(..14) {
             0 => Deed::Steer(Call::Prestart {}),
             1 | 2 => Deed::Steer(Call::Configure {
                 changes: self.change(),
             }),
-            3 => Deed::SubmitAndCancel(self.task()),
-            4 => Deed::Execute(self.task(), Body::Panics),
-            // A worker that would block runs the task outside the protocol, which has no line.
-            5 if self.when_full != WhenFull::Block => {
-                Deed::Execute(self.task(), Body::Joins(self.task(), self.thread()))
+            3 => Deed::SubmitAndCancel(self.submission(self.when_full)),
+            4 => Deed::PollOnce(self.submission(WhenFull::Wait)),
+            _ => Deed::Execute(self.submission(self.when_full), self.body()),
+        }
+    }
+
+    fn body(&mut self) -> Body {
+        match self.rng.u32(..10) {
+            0 => Body::Panics,
+            1 | 2 => Body::Submits(self.subtask(None)),
+            3 => Body::Joins(self.subtask(None)),
+            4 if self.stops || self.one_in(2) => {
+                Body::Joins(self.subtask(Some(Scoped::WithHandle)))
             }
-            _ => Deed::Execute(self.task(), Body::Returns),
+            4 => Body::Joins(self.subtask(Some(Scoped::WithoutHandle))),
+            _ => Body::Returns,
         }
     }
 
