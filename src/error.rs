@@ -7,12 +7,13 @@ use sync_wrapper::SyncWrapper;
 
 use crate::platform::{Panic, panic_message};
 
-/// Why a task gave no value: it panicked, or it never ran.
+/// Why a task gave no value: it panicked, it never ran, or a wait for it could not end.
 pub struct JoinError(Reason);
 
 enum Reason {
     Cancelled,
     Expired,
+    Deadlock,
     Panicked(Box<Panicked>),
 }
 
@@ -24,6 +25,7 @@ struct Panicked {
 impl JoinError {
     pub(crate) const CANCELLED: Self = Self(Reason::Cancelled);
     pub(crate) const EXPIRED: Self = Self(Reason::Expired);
+    pub(crate) const DEADLOCK: Self = Self(Reason::Deadlock);
 
     pub(crate) fn panicked(payload: Panic) -> Self {
         let message = panic_message(&payload).map(String::from);
@@ -36,12 +38,18 @@ impl JoinError {
     /// Whether the task never ran: it was cancelled, discarded or dropped, or it expired. A periodic
     /// task always ends this way, and so does a retry that is cancelled between attempts.
     pub fn is_cancelled(&self) -> bool {
-        !self.is_panic()
+        !self.is_panic() && !self.is_deadlock()
     }
 
     /// Whether the task had not started by its deadline. It [is cancelled](Self::is_cancelled) too.
     pub fn is_timed_out(&self) -> bool {
         matches!(self.0, Reason::Expired)
+    }
+
+    /// Whether the wait could never have ended: the task is behind the limit of a
+    /// [`View`](crate::generic::View) whose permits are all with tasks that wait in this way.
+    pub fn is_deadlock(&self) -> bool {
+        matches!(self.0, Reason::Deadlock)
     }
 
     /// Whether the task panicked.
@@ -73,6 +81,9 @@ impl fmt::Display for JoinError {
         match &self.0 {
             Reason::Cancelled => f.write_str("task was cancelled before it ran"),
             Reason::Expired => f.write_str("task expired before it ran"),
+            Reason::Deadlock => {
+                f.write_str("task cannot start: the tasks that wait for it fill its view's limit")
+            }
             Reason::Panicked(panic) => match &panic.message {
                 None => f.write_str("task panicked"),
                 Some(message) => write!(f, "task panicked: {message}"),

@@ -32,6 +32,7 @@
 //! | run one task after another, on any pool | [`then`](generic::JoinHandle::then) |
 //! | see why a pool is stuck | [`snapshot`](generic::PoolHandle::snapshot) |
 //! | submit and wait from async code | [`submit_async`](generic::PoolHandle::submit_async), [`idle`](generic::PoolHandle::idle), [`terminated`](generic::PoolHandle::terminated) |
+//! | cap a kind of task, or keep tasks in order for each key | [`limited`](generic::PoolHandle::limited), [`keyed`](generic::PoolHandle::keyed) |
 //! | spill to a second pool | [`on_full`](generic::Builder::on_full) |
 //! | borrow from the caller | [`scope`](generic::PoolHandle::scope) |
 //! | work through an iterator in bounded memory | [`map`](generic::PoolHandle::map) |
@@ -64,6 +65,7 @@ mod core;
 mod error;
 mod group;
 mod instrument;
+mod limit;
 #[cfg(feature = "std")]
 mod names;
 mod pool;
@@ -136,6 +138,9 @@ pub mod generic {
     #[cfg(feature = "stream")]
     pub use crate::group::GroupStream;
     pub use crate::group::{Group, Map};
+    #[cfg(feature = "std")]
+    pub use crate::pool::Keyed;
+    pub use crate::pool::View;
     pub use crate::pool::{Builder, PoolHandle, Submission, ThreadPool};
     pub use crate::pool::{PoolWait, ThenError};
     pub use crate::scope::{Scope, ScopedJoinHandle};
@@ -155,7 +160,7 @@ pub use pool::TaskBuilder;
 pub use pool::{Outcome, ShutdownOutcome, ShutdownReport, Stats, TaskInfo, WhenFull};
 pub use pool::{RejectReason, Rejected, TaskError};
 pub use queue::Priority;
-pub use snapshot::{Settings, Snapshot, TaskSnapshot};
+pub use snapshot::{Settings, Snapshot, TaskSnapshot, ViewSnapshot};
 pub use task::Job;
 
 #[cfg(feature = "std")]

@@ -17,7 +17,7 @@ macro_rules! names_for {
         };
         #[cfg(doc)]
         #[doc(inline)]
-        pub use $crate::generic::{CancelHandle, CancelOnDrop, PoolWait, ThenError};
+        pub use $crate::generic::{CancelHandle, CancelOnDrop, Keyed, PoolWait, ThenError, View};
 
         #[cfg(not(doc))]
         #[allow(missing_docs)]
@@ -26,6 +26,8 @@ macro_rules! names_for {
 
             pub type ThreadPool = generic::ThreadPool<super::ThisPlatform>;
             pub type PoolHandle = generic::PoolHandle<super::ThisPlatform>;
+            pub type View = generic::View<super::ThisPlatform>;
+            pub type Keyed<K> = generic::Keyed<K, super::ThisPlatform>;
             pub type Builder = generic::Builder<super::ThisPlatform>;
             pub type JoinHandle<T> = generic::JoinHandle<T, super::ThisPlatform>;
             pub type CancelHandle = generic::CancelHandle<super::ThisPlatform>;

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 /// Lowest first.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 16] = [
     "platform",
     "error",
     "sync",
@@ -12,6 +12,7 @@ const LAYERS: [&str; 14] = [
     "core",
     "task",
     "timer",
+    "limit",
     "pool",
     "scope",
     "group",

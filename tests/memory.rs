@@ -407,3 +407,17 @@ fn pending_timer_with_a_small_closure_and_no_handle_takes_64_bytes() {
         assert!(bytes <= 64 * TIMERS, "{bytes}");
     });
 }
+
+#[test]
+fn million_keys_used_once_leave_nothing_behind() {
+    measure(|pool| {
+        let keys = pool.keyed::<usize>(1);
+        let kept = bytes_from_now();
+        let use_once = |key| keys.key(key).execute(|| {}).unwrap();
+        with_backlog(pool, || (0..MILLION / 10).for_each(use_once));
+        (MILLION / 10..MILLION).for_each(use_once);
+        assert_eq!(pool.wait_idle(PATIENCE), Ok(()));
+        assert_eq!(keys.keys_in_use(), 0);
+        assert_falls_below(MIB, kept);
+    });
+}

@@ -15,6 +15,8 @@ pub(crate) struct Counts {
     largest: u32,
     /// Accepted tasks outside the queue, for each [`Deferral`]. They are no part of the load.
     deferred: [usize; 2],
+    /// Accepted tasks outside the queue that use its capacity. They are no part of the load either.
+    blocked: usize,
 }
 
 /// What the workers have done under the front lock since the counts last caught up.
@@ -63,7 +65,11 @@ impl Counts {
     }
 
     pub(super) fn deferred_tasks_stopped(&mut self) {
-        self.deferred = [0; 2];
+        (self.deferred, self.blocked) = ([0; 2], 0);
+    }
+
+    pub(super) fn set_blocked(&mut self, tasks: usize) {
+        self.blocked = tasks;
     }
 
     pub(super) fn worker_started(&mut self) {
@@ -101,25 +107,48 @@ impl Counts {
         self.deferred[deferral as usize] > 0
     }
 
+    pub(crate) fn blocked(&self) -> usize {
+        self.blocked
+    }
+
+    /// Accepted tasks that have yet to enter the queue.
+    pub(super) fn outside(&self) -> usize {
+        self.deferred() + self.blocked
+    }
+
     pub(super) fn awaited(&self) -> usize {
-        self.deferred[Deferral::Awaited as usize]
+        self.deferred[Deferral::Awaited as usize] + self.blocked
     }
 
     pub(crate) fn largest(&self) -> u32 {
         self.largest
     }
 
-    /// Workers that hold no task and may take one. Those above max may not.
+    /// Workers that hold no task and may take one. Those above max may not, nor any in a pause.
     #[inline]
     pub(super) fn free_workers(&self, settings: &Settings) -> usize {
-        (self.started.min(settings.max) as usize).saturating_sub(self.active)
+        let serving = if settings.paused { 0 } else { settings.max };
+        (self.started.min(serving) as usize).saturating_sub(self.active)
     }
 
     /// How many tasks may be queued. G2 and G8: capacity counts exactly those that must wait.
     #[inline]
     pub(super) fn queue_limit(&self, settings: &Settings) -> usize {
-        let with_workers = |capacity: usize| capacity.saturating_add(self.free_workers(settings));
+        let with_workers = |capacity: usize| {
+            (capacity.saturating_sub(self.blocked)).saturating_add(self.free_workers(settings))
+        };
         settings.capacity.map_or(usize::MAX, with_workers)
+    }
+
+    /// Tasks that no free worker is about to take, and so use capacity.
+    pub(super) fn waiting(&self, settings: &Settings) -> usize {
+        self.blocked + self.queued().saturating_sub(self.free_workers(settings))
+    }
+
+    /// The places for tasks that a free worker could not take.
+    pub(super) fn waiting_places(&self, settings: &Settings) -> usize {
+        let capacity = settings.capacity.unwrap_or(usize::MAX);
+        capacity.saturating_sub(self.waiting(settings))
     }
 
     #[inline]

@@ -26,7 +26,7 @@ pub(crate) enum Deferral {
 #[must_use = "pass it to `Core::finish_release`"]
 pub(crate) struct Released {
     /// Add a worker, if the count is below this.
-    limit: Option<u32>,
+    pub(super) limit: Option<u32>,
 }
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
@@ -145,9 +145,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 }
 
 impl<P: Platform, T> Back<P, T> {
-    fn undefer(&mut self, deferral: Deferral) {
+    pub(super) fn undefer(&mut self, deferral: Deferral) {
         self.counts.task_undeferred(deferral);
-        if self.counts.deferred() == 0 {
+        if self.counts.outside() == 0 {
             self.dismiss_last_worker();
         }
     }

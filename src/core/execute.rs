@@ -9,7 +9,7 @@ use core::mem::ManuallyDrop;
 use super::add_worker::{Need, NotAdded};
 use super::ctl::Snapshot;
 use super::queue_lock::{Back, QueueGuard};
-use super::{Core, Event, Host, RoomWaiter};
+use super::{Core, Event, Gate, Host, LockedQueue, RoomWaiter, Start};
 use crate::platform::{Foreign, Guard, Lock, Platform, RunState, SpawnError, Step, Wait};
 use crate::queue::{Priority, Ticket};
 use crate::sync::Deadline;
@@ -113,7 +113,24 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             return Ok(self.enqueue(back, ManuallyDrop::into_inner(task), priority));
         }
         let queue = self.lock_front_too(back);
-        self.execute_exactly(queue, ManuallyDrop::into_inner(task), priority, no_room)
+        self.execute_exactly(
+            queue,
+            ManuallyDrop::into_inner(task),
+            priority,
+            no_room,
+            None,
+        )
+    }
+
+    /// The same admission, but `gate` takes the task.
+    pub(crate) fn execute_gated(
+        self: &Arc<Self>,
+        task: H::Task,
+        priority: Priority,
+        no_room: NoRoom<'_, '_, P, H>,
+        gate: &mut dyn Gate<P, H>,
+    ) -> Result<u64, Refusal<H::Task>> {
+        self.execute_exactly(self.lock_queue(), task, priority, no_room, Some(gate))
     }
 
     #[inline(always)]
@@ -144,6 +161,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         mut task: H::Task,
         priority: Priority,
         mut no_room: NoRoom<'_, '_, P, H>,
+        gate: Option<&mut dyn Gate<P, H>>,
     ) -> Result<u64, Refusal<H::Task>> {
         let mut attempt = if self.is_spawning_here() {
             Attempt::Barred
@@ -166,8 +184,25 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 NoRoom::Wait(waiter) => Some(&mut **waiter),
                 NoRoom::Refuse | NoRoom::Evict(_) => None,
             });
-            match queue.back.verdict(ctl, attempt, promised) {
+            let start = gate.as_ref().map(|gate| gate.start());
+            let start = start.or(queue.back.settings.paused.then_some(Start::Now));
+            let verdict = match start {
+                None => queue.back.verdict(ctl, attempt, promised),
+                Some(start) => queue.back.gated_verdict(ctl, attempt, promised, start),
+            };
+            match verdict {
                 Verdict::Queue => break None,
+                Verdict::AddWorker { limit } if start.is_some() => {
+                    queue.back.growing += 1;
+                    drop(queue);
+                    let added = self.add_worker(&mut None, ctl, limit, ctl.state());
+                    if let Err(NotAdded::NoThread(refusal)) = added {
+                        (attempt, error) = (Attempt::Refused, Some(refusal));
+                    }
+                    queue = self.lock_queue();
+                    queue.back.growing -= 1;
+                    continue;
+                }
                 Verdict::AddWorker { limit } => {
                     let number = queue.back.next_number();
                     P::record(Step::Grow(self.id.task(number), limit));
@@ -201,7 +236,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 Verdict::Full => {
                     P::record(Step::Full);
                     match no_room {
-                        NoRoom::Wait(waiter) => waiter.join_line(&mut queue, priority),
+                        NoRoom::Wait(waiter) => {
+                            waiter.join_line(&mut queue, priority, start.unwrap_or(Start::Now))
+                        }
                         NoRoom::Evict(evicted) if queue.back.settings.capacity != Some(0) => {
                             self.evict(&mut queue, priority, evicted);
                             break evicted.is_empty().then_some(Cause::NoVictim);
@@ -217,6 +254,10 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             }
             queue = self.lock_queue();
         };
+        if let (None, Some(gate)) = (&cause, gate) {
+            let (core, queue) = (&**self, &mut { queue });
+            return Ok(gate.accept(&mut LockedQueue { core, queue }, task));
+        }
         // `error` and the wakers are foreign, and are dropped after both locks (G9).
         let QueueGuard {
             front,
@@ -244,10 +285,8 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         let back = &mut *queue.back;
         back.backlog.recall(&mut queue.front.batch);
         // Places that are free already are promised to others.
-        let needed = 1 + back
-            .counts
-            .queued()
-            .saturating_sub(back.counts.queue_limit(&back.settings));
+        let capacity = back.settings.capacity.unwrap_or(usize::MAX);
+        let needed = 1 + back.counts.waiting(&back.settings).saturating_sub(capacity);
         let victims = back
             .backlog
             .victims(newcomer, back.counts.free_workers(&back.settings));
@@ -255,7 +294,10 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             .filter(|(_, task)| H::is_evictable(task))
             .take(needed);
         let victims: Vec<_> = victims.map(|(ticket, _)| ticket).collect();
-        if victims.len() == needed {
+        if self.host.has_gates() {
+            let queue = &mut LockedQueue { core: self, queue };
+            H::evict(queue, (newcomer, needed), victims, evicted);
+        } else if victims.len() == needed {
             for ticket in victims {
                 P::record(Step::Evicted(self.id.task(ticket.number)));
                 evicted.extend(back.backlog.remove(ticket));

@@ -106,12 +106,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 }
 
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
-    /// G15: the last worker stays while any task is deferred.
+    /// G15: the last worker stays while any task is deferred, blocked or paused.
     fn next_or_stay(&mut self, ctl: Snapshot, idle_for: Duration) -> Next<T> {
+        let counts = self.back.counts;
         match self.next(ctl, idle_for) {
-            Next::Leave(_)
-                if self.back.counts.started() == 1 && self.back.counts.deferred() > 0 =>
-            {
+            Next::Leave(_) if counts.started() == 1 && counts.outside() + counts.queued() > 0 => {
                 self.back.last_worker_stays = true;
                 Next::Wait(Duration::MAX)
             }
@@ -127,7 +126,9 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
         let expects_follow_ups = back.follow_up && back.counts.load() > 0;
         if back.has_surplus() {
             Next::Leave(Leave::AboveMax)
-        } else if let Some(task) = back.backlog.pop(batch) {
+        } else if !back.settings.paused
+            && let Some(task) = back.backlog.pop(batch)
+        {
             Next::Run(task)
         } else if ctl.state()
             >= if expects_follow_ups {
@@ -141,7 +142,7 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
             Next::Wait(Duration::MAX)
         } else if idle_for < keep_alive {
             Next::Wait(keep_alive - idle_for)
-        } else if self.front.line.expects_thread() {
+        } else if self.front.line.expects_thread() || back.growing > 0 {
             // G8: leaving would turn its promised place into a slot that a newcomer could take.
             Next::Wait(Duration::from_millis(1))
         } else {

@@ -1,12 +1,12 @@
 //! What the core asks of the layer above it, which knows what a task is.
 
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 
-use super::{Core, Worker};
+use super::{Core, LockedQueue, Worker};
 use crate::platform::Platform;
-use crate::queue::Ticket;
+use crate::queue::{Priority, Ticket};
 
-/// The first four are called under a queue lock, and run no foreign code. None unwinds.
+/// The first six are called under a queue lock, and run no foreign code. None unwinds.
 pub(crate) trait Host<P: Platform>: Send + Sync + Sized + 'static {
     /// Whoever holds a task decides its fate, which is G1.
     type Task: Send + 'static;
@@ -15,6 +15,17 @@ pub(crate) trait Host<P: Platform>: Send + Sync + Sized + 'static {
     fn is_follow_up(core: &Core<P, Self>, task: &Self::Task) -> bool;
 
     fn is_evictable(task: &Self::Task) -> bool;
+
+    /// Whether tasks may wait outside the queue, so that [`evict`](Self::evict) picks the victims.
+    fn has_gates(&self) -> bool;
+
+    /// Evicts the `needed` best of `queued` and the blocked tasks for a `newcomer`, or none.
+    fn evict(
+        queue: &mut LockedQueue<'_, '_, P, Self>,
+        newcomer_and_needed: (Priority, usize),
+        queued: Vec<Ticket>,
+        evicted: &mut Vec<Self::Task>,
+    );
 
     /// From now on, `ticket` finds the task in this pool.
     fn placed(core: &Arc<Core<P, Self>>, task: &Self::Task, ticket: Ticket);

@@ -4,10 +4,10 @@
 //! polled again, so its promise lasts only while no worker is free.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use core::{cmp::Reverse, iter, task::Waker};
+use core::{cmp::Reverse, iter, mem, task::Waker};
 
 use super::queue_lock::QueueGuard;
-use super::{Core, Event, Host};
+use super::{Core, Event, Host, Start};
 use crate::platform::{Platform, RunState, contain};
 use crate::queue::Priority;
 use crate::sync::WaiterKey;
@@ -25,6 +25,8 @@ type Turn = (Reverse<Priority>, u64, WaiterKind);
 pub(super) struct Line {
     asleep: BTreeMap<Turn, Waker>,
     promised: BTreeSet<Turn>,
+    /// Those whose task would be blocked, so that a free worker is no room for them.
+    blocked: BTreeSet<Turn>,
     arrivals: u64,
 }
 
@@ -40,6 +42,19 @@ impl Line {
         Some(waker)
     }
 
+    /// Takes out the first sleeper for whom one of the `places` is left, or of the `waiting_places`
+    /// if its task would be blocked.
+    fn pop_for(&mut self, places: usize, waiting_places: usize) -> Option<(Turn, Waker)> {
+        let is_left = |turn: &Turn, places| {
+            self.promised.len() < places
+                || self.promised.range(..turn).take(places).count() < places
+        };
+        let sleepers = self.asleep.keys().take_while(|turn| is_left(turn, places));
+        let fits = |turn: &&Turn| !self.blocked.contains(turn) || is_left(turn, waiting_places);
+        let turn = *{ sleepers }.find(fits)?;
+        self.asleep.remove_entry(&turn)
+    }
+
     pub(super) fn expects_thread(&self) -> bool {
         self.promised
             .iter()
@@ -48,6 +63,7 @@ impl Line {
 
     fn remove(&mut self, turn: Turn) -> Option<Waker> {
         self.promised.remove(&turn);
+        self.blocked.remove(&turn);
         self.asleep.remove(&turn)
     }
 }
@@ -63,11 +79,8 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
         }
         // After `notify_line` some promises have no place, so only those ahead count.
         let places = back.counts.free_places(&back.settings);
-        while let Some(first) = line.asleep.first_entry()
-            && (line.promised.len() < places
-                || line.promised.range(..first.key()).take(places).count() < places)
-        {
-            let (turn, waker) = first.remove_entry();
+        let waiting_places = back.counts.waiting_places(&back.settings);
+        while let Some((turn, waker)) = line.pop_for(places, waiting_places) {
             line.promised.extend(Some(turn).filter(keeps_promise));
             self.wakeups.wakers.push(waker);
         }
@@ -76,6 +89,14 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     /// Has every submitter in the line take its verdict again.
     pub(super) fn notify_line(&mut self) {
         let wakers = iter::from_fn(|| self.front.line.promise());
+        self.wakeups.wakers.extend(wakers);
+    }
+
+    /// The same for those whose task would have been blocked, with no promise.
+    pub(super) fn notify_blocked(&mut self) {
+        let line = &mut self.front.line;
+        let blocked = mem::take(&mut line.blocked).into_iter();
+        let wakers = blocked.filter_map(|turn| line.asleep.remove(&turn));
         self.wakeups.wakers.extend(wakers);
     }
 
@@ -159,7 +180,12 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
         }
     }
 
-    pub(super) fn join_line(&mut self, queue: &mut QueueGuard<'_, P, H::Task>, priority: Priority) {
+    pub(super) fn join_line(
+        &mut self,
+        queue: &mut QueueGuard<'_, P, H::Task>,
+        priority: Priority,
+        start: Start,
+    ) {
         let line = &mut queue.front.line;
         let turn = *self.turn.get_or_insert_with(|| {
             queue.back.in_line += 1;
@@ -168,6 +194,11 @@ impl<'a, P: Platform, H: Host<P>> RoomWaiter<'a, P, H> {
         });
         line.asleep
             .extend(self.waker.take().map(|waker| (turn, waker)));
+        if start == Start::Later {
+            line.blocked.insert(turn);
+            // A place that it could not use goes to the next.
+            queue.offer_room();
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod add_worker;
+mod blocked;
 mod counts;
 mod ctl;
 mod deferred;
@@ -32,6 +33,7 @@ use ctl::Ctl;
 use queue_lock::{Back, Front};
 use worker_set::WorkerSet;
 
+pub(crate) use blocked::{Gate, LockedQueue, Start};
 pub(crate) use deferred::{Deferral, Released};
 pub(crate) use events::Event;
 pub(crate) use execute::{Cause, NoRoom, Refusal};

@@ -15,6 +15,8 @@ pub(super) struct Back<P: Platform, T> {
     pub(super) counts: Counts,
     /// How many submitters have a turn in [`Front::line`].
     pub(super) in_line: usize,
+    /// How many submitters are starting a worker that has no first task. None times out meanwhile.
+    pub(super) growing: usize,
     next_number: u64,
     pub(super) idle: IdleStack<P>,
     pub(super) backlog: Backlog<T>,
@@ -32,6 +34,7 @@ impl<P: Platform, T> Back<P, T> {
             settings,
             counts: Counts::default(),
             in_line: 0,
+            growing: 0,
             next_number: 0,
             idle: IdleStack::new(),
             backlog: Backlog::default(),
@@ -117,9 +120,9 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     }
 
     /// Workers take from the batch without a look at the settings, so it stays empty for as long
-    /// as one of them ought to leave.
+    /// as one of them ought to leave, or the pool is paused.
     pub(super) fn recall_batch_from_surplus(&mut self) {
-        if self.back.has_surplus() {
+        if self.back.has_surplus() || self.back.settings.paused {
             self.back.backlog.recall(&mut self.front.batch);
         }
     }

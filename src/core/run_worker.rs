@@ -63,7 +63,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             return false;
         }
         let queue = self.lock_queue();
-        let waiting = queue.back.counts.queued() + queue.back.counts.deferred();
+        let waiting = queue.back.counts.queued() + queue.back.counts.outside();
         let has_future = self.state() == RunState::Running || waiting > 0;
         let needed = has_future && !queue.back.has_surplus();
         drop(queue);

@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub(crate) allow_core_timeout: bool,
     pub(crate) capacity: Option<usize>,
     pub(crate) growth: Option<Growth>,
+    /// Workers take no task. Only while the pool is running.
+    pub(crate) paused: bool,
 }
 
 impl Settings {

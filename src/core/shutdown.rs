@@ -44,6 +44,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     fn close(&self, state: RunState) -> QueueGuard<'_, P, H::Task> {
         let mut queue = self.lock_queue();
         self.ctl.advance(state);
+        queue.back.settings.paused = false;
         queue.notify_line();
         queue.notify_all(Event::Spawn);
         queue

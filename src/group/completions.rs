@@ -187,7 +187,10 @@ impl<T, P: Platform> CompletionQueue<T, P> {
     /// Tries to run a task inline. False if there is none to try.
     pub(super) fn help(&self) -> bool {
         let help = |runner: InlineRunner<'_, P>| runner.run(|| self.set.help());
-        self.inline_runner().is_some_and(help)
+        // A submitter that runs a view's task helps nobody, but must learn if it waits for itself.
+        let check =
+            || self.deadline == Deadline::NEVER && self.pool.holds_permit() && self.set.help();
+        self.inline_runner().map_or_else(check, help)
     }
 
     /// Parks until it is worth calling `collect`, until `ready`, or until `deadline`.

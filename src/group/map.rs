@@ -217,8 +217,15 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
         };
         let (tasks, pool, priority) = (&self.tasks, &self.tasks.pool, self.options.priority());
         if let Some(runner) = tasks.inline_runner() {
-            let id = runner.run(|| pool.run_inline(task, priority));
-            return self.record(cell, Ok(id));
+            let deadline = self.room_deadline.unwrap_or(Deadline::NEVER);
+            let admission = runner.run(|| pool.run_inline(task, priority, deadline));
+            // Only a view queues the task or refuses it. A refusal stands if no result is to come.
+            match admission {
+                Ok(_) => cell.requeued(),
+                Err(_) if tasks.len() > 1 => tasks.wait(inspection.min(deadline), |_| false),
+                Err(_) => self.room_deadline = Some(Deadline::after::<P>(Duration::ZERO)),
+            }
+            return self.record(cell, admission);
         }
         let mut pending = PendingTask::new(pool, task, priority, WaiterKind::Thread);
         let mut admission = Poll::Pending;

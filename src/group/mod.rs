@@ -20,7 +20,7 @@ use crate::pool::{
 };
 use crate::queue::Priority;
 use crate::sync::Deadline;
-use crate::task::{Task, TaskRef, TaskSet};
+use crate::task::{Context, Task, TaskRef, TaskSet};
 use completions::{Completion, CompletionQueue, Cutoff};
 pub use map::Map;
 #[cfg(feature = "stream")]
@@ -145,10 +145,13 @@ impl<T, P: Platform> Group<T, P> {
                 task,
             }) if !wait.is_zero() && tasks.due_cutoff().is_none() && !self.has_failed() => {
                 if let Some(runner) = tasks.inline_runner() {
-                    let id = runner.run(|| pool.run_inline(task, priority));
+                    let deadline = Deadline::after::<P>(wait);
+                    let admission = runner.run(|| pool.run_inline(task, priority, deadline));
                     // An interrupt must take effect before the group can pass to another thread.
-                    self.tasks.collect();
-                    return Ok(id);
+                    if admission.is_ok() {
+                        self.tasks.collect();
+                    }
+                    return self.conclude(admission, priority);
                 }
                 pool.wait_for_room(
                     task,
@@ -243,7 +246,8 @@ impl<T, P: Platform> Group<T, P> {
 
     fn next_completion(&mut self, may_help: impl Fn(&Self) -> bool) -> Option<Completion<T, P>> {
         while !self.is_ready() {
-            if !(self.tasks.pool.core().is_worker_here() && may_help(self) && self.tasks.help()) {
+            let in_task = Context::<P>::with(|context| context.is_worker());
+            if !(in_task && may_help(self) && self.tasks.help()) {
                 self.tasks.wait(Deadline::NEVER, |_| false);
             }
         }

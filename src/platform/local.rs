@@ -32,6 +32,8 @@ pub struct Local<P: Platform> {
     pub(crate) nesting: Cell<u32>,
     /// The stack address of the outermost inline run.
     pub(crate) inline_base: Cell<Option<usize>>,
+    /// The worker whose inline run goes on here, on a new stack.
+    pub(crate) stands_in_for: Cell<Option<usize>>,
     /// Whether a wait further up the stack has the thread's own parker.
     pub(crate) parker_in_use: Cell<bool>,
     pub(crate) callback_thread: Cell<CallbackThread>,
@@ -54,6 +56,7 @@ impl<P: Platform> Local<P> {
             callouts: Cell::new(Vec::new()),
             nesting: Cell::new(0),
             inline_base: Cell::new(None),
+            stands_in_for: Cell::new(None),
             parker_in_use: Cell::new(false),
             callback_thread: Cell::new(CallbackThread::This),
             context: Cell::new(ptr::null()),
@@ -65,6 +68,12 @@ impl<P: Platform> Local<P> {
     /// Tells this thread from every other that is alive.
     pub(crate) fn thread_key() -> usize {
         P::with_local(|local| ptr::from_ref(local).addr())
+    }
+
+    /// The same, but a stand-in has the key of its worker.
+    #[inline]
+    pub(crate) fn worker_key() -> usize {
+        P::with_local(|local| local.stands_in_for.get()).unwrap_or_else(Self::thread_key)
     }
 
     /// The callouts that are on the stack.

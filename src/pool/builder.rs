@@ -186,6 +186,7 @@ impl<P: Platform> Builder<P> {
             allow_core_timeout,
             capacity,
             growth,
+            paused: false,
         };
         let host = TaskHost::new(Hooks::new(self.hooks, self.on_terminated));
         let core = Core::new(settings, self.spawner, host);

@@ -88,7 +88,7 @@ impl<P: Platform> Link<P> {
         };
         let task = entry.task.take().expect("a held task is there");
         let cell = task.clone();
-        match entry.pool.core().release_task(Deferral::Awaited, task) {
+        match entry.pool.release_task(Deferral::Awaited, task) {
             // The stop that is under way finds it here.
             Err(task) => entry.task = Some(task),
             Ok(released) => {

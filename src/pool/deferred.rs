@@ -3,6 +3,7 @@
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 
+use super::PoolHandle;
 use super::host::PoolCore;
 use super::listing::Listing;
 use crate::core::{Deferral, Released};
@@ -47,20 +48,31 @@ impl<P: Platform> PoolCore<P> {
     }
 
     /// Moves the pool to Shutdown, and tells the holders.
-    pub(super) fn drain(&self) {
+    pub(super) fn drain(self: &Arc<Self>) {
+        if self.settings().paused {
+            // The shutdown resumes too, but adds no worker.
+            self.configure(|settings| settings.paused = false);
+        }
         self.shutdown();
+        self.resume_views();
         self.holders().iter().for_each(|holder| holder.shut_down());
     }
+}
 
-    /// [`release_deferred`](Self::release_deferred) for a task that no policy may evict. Once it
+impl<P: Platform> PoolHandle<P> {
+    /// `release_deferred`, on the pool or through the view, for a task that no policy may evict. Once it
     /// holds no lock, the caller calls `finish_release`, and `requeued` on a task with a handle.
     pub(crate) fn release_task(
-        self: &Arc<Self>,
+        &self,
         deferral: Deferral,
         task: Runnable<P>,
     ) -> Result<Released, Runnable<P>> {
+        if let Some(view) = self.view_id() {
+            return self.release_to_view(view, deferral, task);
+        }
         let priority = task.header.pin();
-        self.release_deferred(deferral, Task::Cell(task), priority)
+        self.core()
+            .release_deferred(deferral, Task::Cell(task), priority)
             .map_err(Task::into_cell)
     }
 }

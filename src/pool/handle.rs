@@ -4,20 +4,28 @@ use alloc::sync::Arc;
 use core::{fmt, time::Duration};
 
 use super::builder::checked_sizes;
+use super::view::ViewState;
 use super::{host::PoolCore, owner::OnDrop, policy::Policy, stats::PolicyCounts};
 use crate::error::WaitError;
 use crate::platform::{ConfigError, Lock, Platform, RunState, Word};
+use crate::task::ViewId;
 
 /// A way to use a pool from anywhere, its own tasks included. It does not keep the pool running.
 ///
 /// The setters reach idle workers and blocked submitters, and start workers for waiting tasks
 /// where the new settings allow.
-pub struct PoolHandle<P: Platform>(Arc<PoolState<P>>);
+pub struct PoolHandle<P: Platform>(pub(super) Arc<PoolState<P>>);
 
 /// Behind one pointer, so that a task which holds a handle is still a small one. Workers and join
 /// handles hold only the core, so that they do not keep an `on_full` handler's pool from its drop.
-struct PoolState<P: Platform> {
-    core: Arc<PoolCore<P>>,
+pub(super) struct PoolState<P: Platform> {
+    pub(super) core: Arc<PoolCore<P>>,
+    pub(super) view: Option<ViewState>,
+    shared: Arc<Shared<P>>,
+}
+
+/// What a pool's handles and those of its views have in common.
+struct Shared<P: Platform> {
     policy: Policy,
     /// This lock comes before the core's.
     counts: P::Lock<PolicyCounts>,
@@ -29,12 +37,25 @@ impl<P: Platform> PoolHandle<P> {
     pub(super) fn new(core: PoolCore<P>, policy: Policy) -> Self {
         let (core, counts) = (Arc::new(core), Lock::new(PolicyCounts::default()));
         let on_drop = Word::new(OnDrop::Wait as u32);
-        Self(Arc::new(PoolState {
-            core,
-            policy,
-            counts,
-            on_drop,
-        }))
+        let (view, shared) = (
+            None,
+            Arc::new(Shared {
+                policy,
+                counts,
+                on_drop,
+            }),
+        );
+        Self(Arc::new(PoolState { core, view, shared }))
+    }
+
+    pub(super) fn with_view(&self, view: ViewState) -> Self {
+        let (core, view, shared) = (self.core().clone(), Some(view), self.0.shared.clone());
+        Self(Arc::new(PoolState { core, view, shared }))
+    }
+
+    #[inline]
+    pub(crate) fn view_id(&self) -> Option<ViewId> {
+        self.0.view.as_ref().map(|view| view.id)
     }
 
     #[inline]
@@ -44,15 +65,15 @@ impl<P: Platform> PoolHandle<P> {
 
     #[inline]
     pub(super) fn policy(&self) -> &Policy {
-        &self.0.policy
+        &self.0.shared.policy
     }
 
     pub(super) fn policy_counts(&self) -> &P::Lock<PolicyCounts> {
-        &self.0.counts
+        &self.0.shared.counts
     }
 
     pub(super) fn on_drop(&self) -> &P::Word {
-        &self.0.on_drop
+        &self.0.shared.on_drop
     }
 
     /// Whether a hook or an instrument would see each task that this thread submits.
@@ -65,7 +86,7 @@ impl<P: Platform> PoolHandle<P> {
         self.policy().handler.is_some()
     }
 
-    /// Another handle to this pool.
+    /// Another handle to this pool. That of a view submits through the view.
     pub fn handle(&self) -> Self {
         Self(self.0.clone())
     }

@@ -5,12 +5,13 @@ use alloc::vec::Vec;
 use core::task::Waker;
 
 use super::continuations::Continuations;
+use super::limits::{Permit, Queue, Taker, Views};
 use super::{deferred::Holder, hooks::Hooks, timing::TimerSlot};
 use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
 use crate::platform::{Lock, Panic, Platform, RunState, TaskId, Word, contain};
-use crate::queue::Ticket;
+use crate::queue::{Priority, Ticket};
 use crate::sync::{Activity, Frame, WaiterKey};
-use crate::task::{Bare, Context, Label, Runnable, StopSignal, Task, TaskSet};
+use crate::task::{Bare, Context, Label, Runnable, StopSignal, Task, TaskSet, Turn};
 
 pub(crate) type PoolCore<P> = Core<P, TaskHost<P>>;
 
@@ -25,6 +26,7 @@ pub(super) enum FollowUps {
 pub(crate) struct TaskHost<P: Platform> {
     pub(super) hooks: Hooks<P>,
     follow_ups: P::Word,
+    pub(super) views: Views<P>,
     pub(super) holders: P::Lock<Vec<Weak<dyn Holder<P>>>>,
     pub(super) continuations: Arc<Continuations<P>>,
     pub(super) timer: P::Lock<TimerSlot<P>>,
@@ -40,6 +42,7 @@ impl<P: Platform> TaskHost<P> {
             holders,
             continuations: Continuations::new(),
             timer: Lock::new(TimerSlot::default()),
+            views: Views::new(),
         }
     }
 
@@ -63,7 +66,21 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     }
 
     fn is_evictable(task: &Task<P>) -> bool {
-        !task.must_run() && !matches!(task, Task::Cell(task) if task.header.is_pinned())
+        let is_pinned = matches!(task, Task::Cell(task) if task.header.is_pinned());
+        !task.must_run() && !is_pinned && task.as_turn().is_none()
+    }
+
+    fn has_gates(&self) -> bool {
+        self.views.in_use()
+    }
+
+    fn evict(
+        queue: &mut Queue<'_, '_, P>,
+        need: (Priority, usize),
+        queued: Vec<Ticket>,
+        evicted: &mut Vec<Task<P>>,
+    ) {
+        queue.evict(need, queued, evicted);
     }
 
     #[inline(always)]
@@ -86,10 +103,15 @@ impl<P: Platform> Host<P> for TaskHost<P> {
 
     #[inline(always)]
     fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun) -> TaskRun {
+        if let Some(turn) = task.as_turn() {
+            drop(task);
+            let outcome = run_turn(core, turn, run.number, run.mode);
+            return TaskRun { outcome, ..run };
+        }
         match task {
-            Task::Bare(task) => run_bare(core, task, run),
+            Task::Bare(task) => run_bare(core, task, run, None),
             Task::Cell(task) => {
-                let outcome = run_cell(core, task, run.number, run.mode);
+                let outcome = run_cell(core, task, run.number, run.mode, None);
                 TaskRun { outcome, ..run }
             }
         }
@@ -113,16 +135,45 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     }
 }
 
+/// G8: like its worker, a task's permit is free before anyone hears of the task's end.
+#[inline(never)]
+fn run_turn<P: Platform>(core: &PoolCore<P>, turn: Turn, number: u64, mode: RunMode) -> RunOutcome {
+    let outcome = RunOutcome::NotRun;
+    let Some((permit, task)) = core.start_turn(turn) else {
+        return outcome;
+    };
+    let mut run = TaskRun {
+        number,
+        mode,
+        outcome,
+    };
+    run.outcome = match task {
+        Task::Bare(task) => run_bare(core, task, run, Some(&permit)).outcome,
+        Task::Cell(task) => run_cell(core, task, number, mode, Some(&permit)),
+    };
+    if run.outcome == RunOutcome::Returned && mode != RunMode::Inline {
+        run = core.finish(run);
+        permit.release(Taker::ThisWorker);
+    }
+    run.outcome
+}
+
 #[inline(always)]
-fn run_bare<P: Platform>(core: &PoolCore<P>, task: Bare<P>, mut run: TaskRun) -> TaskRun {
+fn run_bare<P: Platform>(
+    core: &PoolCore<P>,
+    task: Bare<P>,
+    mut run: TaskRun,
+    permit: Option<&Permit<'_, P>>,
+) -> TaskRun {
+    let number = permit.map_or(run.number, Permit::number);
     let mut scope = None;
     let body = || P::catch_panic(|| task.run(&mut scope)).err();
     let body = || Context::<P>::with(|context| context.in_body().enter(body));
-    let plain = (run.mode == RunMode::OwnWorker).then_some(run.number);
-    let panic = observed(core, plain, move || core.id.task(run.number), None, body);
+    let plain = (run.mode == RunMode::OwnWorker).then_some(number);
+    let panic = observed(core, plain, move || core.id.task(number), None, body);
     run.outcome = outcome_of(&panic);
     if let Some(scope) = scope {
-        run.outcome = finish_scoped(core, run.number, run.mode, &scope, panic);
+        run.outcome = finish_scoped(core, run.number, run.mode, &scope, panic, permit);
     } else if let Some(panic) = panic {
         contain::<P>(|| drop(panic));
     }
@@ -136,6 +187,7 @@ fn finish_scoped<P: Platform>(
     mode: RunMode,
     scope: &TaskSet<P>,
     panic: Option<Panic>,
+    permit: Option<&Permit<'_, P>>,
 ) -> RunOutcome {
     let outcome = outcome_of(&panic);
     let run = core.finish(TaskRun {
@@ -143,6 +195,7 @@ fn finish_scoped<P: Platform>(
         mode,
         outcome,
     });
+    permit.inspect(|permit| permit.release(Taker::AnyWorker));
     panic.into_iter().for_each(|panic| scope.report(panic));
     scope.count(-1);
     run.outcome
@@ -155,6 +208,7 @@ fn run_cell<P: Platform>(
     task: Runnable<P>,
     number: u64,
     mode: RunMode,
+    permit: Option<&Permit<'_, P>>,
 ) -> RunOutcome {
     let outcome = RunOutcome::NotRun;
     let mut run = TaskRun {
@@ -172,6 +226,7 @@ fn run_cell<P: Platform>(
             run.outcome = outcome_of(&panic);
             if task.header.is_observed() {
                 run = core.finish(run);
+                permit.inspect(|permit| permit.release(Taker::AnyWorker));
             }
             panic
         })

@@ -71,13 +71,17 @@ pub(super) fn run_nested<P: Platform>(core: &PoolCore<P>, number: u64, task: Tas
 #[cold]
 fn on_new_stack<P: Platform>(core: &PoolCore<P>, worker: &Local<P>, run: impl FnOnce() + Send) {
     let (caller, nesting) = (Local::<P>::thread_key(), worker.nesting.get());
+    let worker_key = Some(Local::<P>::worker_key());
     let stand_in = || {
         if Local::<P>::thread_key() == caller {
             return run();
         }
         core.as_worker(|| {
             core.host.hooks.thread_started();
-            P::with_local(|local| with_value(&local.nesting, nesting, run));
+            P::with_local(|local| {
+                let run = || with_value(&local.stands_in_for, worker_key, run);
+                with_value(&local.nesting, nesting, run);
+            });
         });
         core.host.hooks.thread_stopping();
     };

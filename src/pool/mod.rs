@@ -8,6 +8,9 @@ mod hooks;
 mod host;
 mod info;
 mod inline;
+#[cfg(feature = "std")]
+mod keyed;
+mod limits;
 mod listing;
 #[cfg(feature = "metrics")]
 mod meters;
@@ -24,11 +27,15 @@ mod task_builder;
 mod task_error;
 mod then;
 mod timing;
+mod view;
+mod view_inline;
 mod wait;
 
 pub use builder::Builder;
 pub use handle::PoolHandle;
 pub use info::{Outcome, TaskInfo};
+#[cfg(feature = "std")]
+pub use keyed::Keyed;
 pub(crate) use listing::{Listed, Listing, Trigger};
 pub use owner::ThreadPool;
 pub use policy::WhenFull;
@@ -45,4 +52,5 @@ pub(crate) use task_builder::{Name, Options};
 pub use task_error::TaskError;
 pub use then::ThenError;
 pub(crate) use timing::{TimerEntry, Timing};
+pub use view::View;
 pub use wait::PoolWait;

@@ -4,10 +4,11 @@ use alloc::{boxed::Box, vec::Vec};
 use core::time::Duration;
 
 use super::stats::NotAccepted;
-use super::{PoolHandle, RejectReason, Rejected, inline::run_nested};
+use super::{Admission, PoolHandle, RejectReason, Rejected, inline::run_nested};
 use crate::core::{Cause, NoRoom, Refusal};
 use crate::platform::{Platform, TaskId, with_value};
 use crate::queue::Priority;
+use crate::sync::Deadline;
 use crate::task::{Job, JobOrigin, Task};
 
 /// G10: how deep inline submissions and handlers nest.
@@ -81,6 +82,7 @@ impl<P: Platform> PoolHandle<P> {
         let verdict = self.offer(task, priority, NoRoom::Evict(&mut evicted));
         if !evicted.is_empty() {
             self.count_evictions(evicted.len());
+            self.core().settle_evictions(&evicted);
         }
         verdict.or_else(|refusal| match refusal.cause {
             Cause::NoVictim => Ok(self.outside_id(&refusal.task, priority, NotAccepted::Discarded)),
@@ -103,13 +105,17 @@ impl<P: Platform> PoolHandle<P> {
         };
         let (policy, own_worker) = (self.policy(), self.core().is_worker_here());
         match (policy.when_full, &policy.handler) {
-            (_, Some(handler)) if may_nest::<P>() => self.call_handler(handler, task, priority),
+            (_, Some(handler)) if may_nest::<P>() && self.view_id().is_none() => {
+                self.call_handler(handler, task, priority)
+            }
             (WhenFull::Reject, _) => Err(self.reject_as(RejectReason::Full, task, priority)),
             (WhenFull::Block, _) => self.block(task, priority, Duration::MAX),
             (WhenFull::Discard, _) if !task.must_run() => {
                 Ok(self.outside_id(&task, priority, NotAccepted::Discarded))
             }
-            _ if own_worker => self.nest_inline(task, priority),
+            _ if own_worker => self.nest_inline(task, priority, Deadline::NEVER),
+            _ if self.view_id().is_some() => (self.run_as_caller_in_view(task, priority))
+                .or_else(|task| self.block(task, priority, Duration::MAX)),
             _ => {
                 let id = self.outside_id(&task, priority, NotAccepted::Diverted);
                 match task {
@@ -149,19 +155,30 @@ impl<P: Platform> PoolHandle<P> {
         &self,
         task: Task<P>,
         priority: Priority,
+        deadline: Deadline,
     ) -> Result<TaskId, Rejected> {
         if !may_nest::<P>() {
             return Err(self.reject_as(RejectReason::Full, task, priority));
         }
-        Ok(nested::<P, _>(|| self.run_inline(task, priority)))
+        nested::<P, _>(|| self.run_inline(task, priority, deadline))
+            .map_err(|refusal| self.reject_after_wait(refusal, priority))
     }
 
-    /// Runs a task that found no room, on one of this pool's workers.
-    pub(crate) fn run_inline(&self, task: Task<P>, priority: Priority) -> TaskId {
+    /// Runs a task that found no room, on one of this pool's workers. Only on a view can that fail, or
+    /// wait until `deadline`.
+    pub(crate) fn run_inline(
+        &self,
+        task: Task<P>,
+        priority: Priority,
+        deadline: Deadline,
+    ) -> Admission<P> {
+        if let Some(view) = self.view_id() {
+            return self.run_inline_in_view(view, task, priority, deadline);
+        }
         let id = self.outside_id(&task, priority, NotAccepted::Diverted);
         self.core().accept_inline();
         run_nested(self.core(), id.into(), task);
-        id
+        Ok(id)
     }
 
     pub(crate) fn reject(&self, refusal: Refusal<Task<P>>, priority: Priority) -> Rejected {

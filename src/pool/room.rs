@@ -155,10 +155,10 @@ impl<P: Platform> PoolHandle<P> {
         priority: Priority,
         timeout: Duration,
     ) -> Result<TaskId, Rejected> {
-        if timeout.is_zero() {
+        if !timeout.is_zero() && self.core().is_worker_here() {
+            return self.nest_inline(task, priority, Deadline::after::<P>(timeout));
+        } else if timeout.is_zero() || self.holds_permit() {
             return Err(self.reject_as(RejectReason::Full, task, priority));
-        } else if self.core().is_worker_here() {
-            return self.nest_inline(task, priority);
         }
         let admission =
             self.wait_for_room(task, priority, Deadline::after::<P>(timeout), |_| false);

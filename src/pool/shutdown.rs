@@ -51,7 +51,9 @@ impl<P: Platform> PoolHandle<P> {
     #[must_use = "dropping the jobs cancels their tasks"]
     pub fn shutdown_now(&self) -> Vec<Job> {
         let core = self.core();
-        let queued = core.shutdown_now().map(|(ticket, task)| {
+        let mut queued = core.shutdown_now().collect();
+        core.stop_views(&mut queued);
+        let queued = queued.into_iter().map(|(ticket, task)| {
             let task = task.into_cell();
             let id = task
                 .header

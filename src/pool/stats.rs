@@ -16,7 +16,7 @@ pub struct Stats {
     pub active: usize,
     /// The most workers that there have been at once.
     pub largest: usize,
-    /// Accepted tasks that no worker has taken yet.
+    /// Accepted tasks that no worker has taken yet, those behind a limit included.
     pub queued: usize,
     /// Accepted tasks that are not due yet. They use no capacity.
     pub scheduled: usize,
@@ -58,7 +58,7 @@ impl<P: Platform> PoolHandle<P> {
             threads: counts.started() as usize,
             active: counts.active(),
             largest: counts.largest() as usize,
-            queued: counts.queued(),
+            queued: counts.queued() + counts.blocked(),
             scheduled: counts.deferred(),
             completed,
             panicked,

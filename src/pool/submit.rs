@@ -127,6 +127,9 @@ impl<P: Platform> PoolHandle<P> {
         priority: Priority,
         no_room: NoRoom<'_, '_, P, TaskHost<P>>,
     ) -> Admission<P> {
+        if let Some(view) = self.view_id() {
+            return self.offer_to_view(view, task, priority, no_room);
+        }
         let core = self.core();
         core.execute(task, priority, no_room)
             .map(|number| core.id.task(number))

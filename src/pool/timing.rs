@@ -142,11 +142,11 @@ impl<P: Platform> Destination<P> for PoolHandle<P> {
     type Released = Released;
 
     fn takes_bare_tasks(&self) -> bool {
-        self.policy().when_full != WhenFull::DiscardOldest
+        self.policy().when_full != WhenFull::DiscardOldest && self.view_id().is_none()
     }
 
     fn release(&self, deferral: Deferral, task: Runnable<P>) -> Result<Released, Runnable<P>> {
-        self.core().release_task(deferral, task)
+        self.release_task(deferral, task)
     }
 
     fn finish_release(&self, released: Released) {

@@ -28,11 +28,32 @@ pub struct Snapshot {
     pub waiting_submitters: usize,
     /// Every running task, by worker. One that runs inline comes after the task around it.
     pub running: Vec<TaskSnapshot>,
-    /// The first 100 tasks that wait for a worker, in the order in which they will run.
+    /// The first 100 tasks that wait: those in the queue in the order in which they will run, and
+    /// then those of the views.
     pub waiting: Vec<TaskSnapshot>,
     /// Up to 100 tasks that wait for a time, earliest first, and the oldest 100 that wait for
     /// another task.
     pub scheduled: Vec<TaskSnapshot>,
+    /// The first 100 views, those with the most tasks first. The keys of one `keyed` count as one.
+    pub views: Vec<ViewSnapshot>,
+}
+
+/// One view in a [`Snapshot`], or all the keys of one `keyed`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ViewSnapshot {
+    /// Its limit, or that of each key.
+    pub limit: usize,
+    /// Whether it is paused.
+    pub paused: bool,
+    /// How many keys are in use.
+    pub keys: usize,
+    /// How many tasks run under this limit.
+    pub running: usize,
+    /// How many tasks have yet to start. That leaves out those behind the limit of a view within.
+    pub backlog: usize,
+    /// Up to 100 of those that were submitted to it.
+    pub waiting: Vec<TaskId>,
 }
 
 /// A pool's settings, as the [`Builder`](crate::generic::Builder) names them.
@@ -53,6 +74,8 @@ pub struct Settings {
     pub growth: Growth,
     /// The policy for a full pool; `None` if an `on_full` handler takes its place.
     pub when_full: Option<WhenFull>,
+    /// Whether the pool is paused.
+    pub paused: bool,
 }
 
 /// One task in a [`Snapshot`].

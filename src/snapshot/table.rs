@@ -4,7 +4,7 @@ use alloc::string::{String, ToString};
 use alloc::{format, vec::Vec};
 use core::{array, fmt, iter, time::Duration};
 
-use super::{Settings, Snapshot, TaskSnapshot};
+use super::{Settings, Snapshot, TaskSnapshot, ViewSnapshot};
 use crate::platform::{TaskId, Wait};
 
 const HEADINGS: [&str; 6] = ["STATE", "ID", "NAME", "AGE", "THREAD", "WAITS FOR"];
@@ -25,6 +25,9 @@ impl fmt::Display for Snapshot {
             stats.completed,
             self.waiting_submitters
         )?;
+        for (index, view) in self.views.iter().enumerate() {
+            write!(f, "\nview {index}: {view}")?;
+        }
         let lists = [
             ("running", &self.running),
             ("waiting", &self.waiting),
@@ -70,6 +73,12 @@ impl Snapshot {
             Duration::MAX => "never due".into(),
             _ => format!("due in {left:.1?}"),
         });
+        let view = self
+            .views
+            .iter()
+            .position(|it| it.waiting.contains(&task.id));
+        let view = view.filter(|_| task.thread.is_none());
+        let time = time.or(view.map(|index| format!("its turn in view {index}")));
         time.or_else(|| task.blocked_on.map(|wait| describe(wait).into()))
     }
 
@@ -127,6 +136,17 @@ fn write_table(f: &mut fmt::Formatter<'_>, rows: Vec<[String; HEADINGS.len()]>) 
     Ok(())
 }
 
+impl fmt::Display for ViewSnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "limit {}", self.limit)?;
+        if self.keys > 0 {
+            write!(f, " for each key, keys {}", self.keys)?;
+        }
+        write!(f, ", running {}, backlog {}", self.running, self.backlog)?;
+        f.write_str(if self.paused { ", paused" } else { "" })
+    }
+}
+
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (core, max, growth) = (self.core_threads, self.max_threads, self.growth);
@@ -137,6 +157,9 @@ impl fmt::Display for Settings {
         )?;
         if self.allow_core_timeout {
             f.write_str(" (core too)")?;
+        }
+        if self.paused {
+            f.write_str(", paused")?;
         }
         match (self.queue_capacity, self.when_full) {
             (None, _) => f.write_str(", unbounded queue"),

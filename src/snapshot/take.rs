@@ -1,13 +1,17 @@
 //! Taking a snapshot. It holds one part's lock at a time, and only to copy a bounded list.
 
 use alloc::{borrow::Cow, collections::BTreeSet, format, string::String, vec, vec::Vec};
-use core::time::Duration;
+use core::{cmp::Reverse, time::Duration};
 
-use super::{Settings, Snapshot, TaskSnapshot};
+use super::{Settings, Snapshot, TaskSnapshot, ViewSnapshot};
 use crate::core::Worker;
+use crate::limit::Summary;
 use crate::platform::{Platform, TaskId, Wait};
 use crate::pool::{Listed, Listing, PoolHandle, Trigger};
 use crate::sync::Frame;
+
+/// How far into the queue it looks for tasks, past the turns of views.
+const MOST_VISITS: usize = 10_000;
 
 impl<P: Platform> PoolHandle<P> {
     /// Shows what the pool is doing, and which task waits for which. It needs no setting made
@@ -27,17 +31,25 @@ impl<P: Platform> PoolHandle<P> {
         for holder in core.holders() {
             holder.list(&mut listing);
         }
+        let mut views = core.list_views();
+        views.sort_by_key(|view| Reverse(view.unstarted + view.running));
+        views.truncate(Listing::<P>::LIMIT);
+        let mut visits = 0..MOST_VISITS;
         core.visit_queued(|number, task| {
-            queued.push(Listed::new(task, core.id.task(number)));
-            queued.len() < Listing::<P>::LIMIT
+            if task.as_turn().is_none() {
+                queued.push(Listed::new(task, core.id.task(number)));
+            }
+            queued.len() < Listing::<P>::LIMIT && visits.next().is_some()
         });
         let (stats, workers) = (self.stats(), core.workers());
         let running: Vec<_> = workers.iter().flat_map(|it| self.running(it)).collect();
 
         // A task that was seen twice is where it was seen last.
         let mut seen: BTreeSet<_> = running.iter().map(|task| task.id).collect();
-        let waiting = queued.iter().map(unstarted);
-        let waiting = waiting.filter(|task| seen.insert(task.id)).collect();
+        let in_views = views.iter().flat_map(|view| &view.tasks).map(|it| &it.1);
+        let waiting = queued.iter().chain(in_views).map(unstarted);
+        let waiting = waiting.filter(|task| seen.insert(task.id));
+        let waiting = waiting.take(Listing::<P>::LIMIT).collect();
         let scheduled = listing.scheduled.iter().map(scheduled);
         let scheduled = scheduled.filter(|task| seen.insert(task.id)).collect();
         Snapshot {
@@ -49,6 +61,7 @@ impl<P: Platform> PoolHandle<P> {
             running,
             waiting,
             scheduled,
+            views: views.iter().map(view).collect(),
         }
     }
 
@@ -62,6 +75,7 @@ impl<P: Platform> PoolHandle<P> {
             queue_capacity: settings.capacity,
             growth: settings.growth(),
             when_full: self.when_full(),
+            paused: settings.paused,
         }
     }
 
@@ -115,6 +129,17 @@ fn unstarted<P: Platform>(task: &Listed<P>) -> TaskSnapshot {
             let name = label.and_then(|label| label.name.as_deref().map(String::from));
             entry::<P>(id, name, label.and_then(|label| label.created_at))
         }
+    }
+}
+
+fn view<P: Platform>(view: &Summary<Listed<P>>) -> ViewSnapshot {
+    ViewSnapshot {
+        limit: view.rule.limit,
+        paused: view.rule.paused,
+        keys: view.keys,
+        running: view.running,
+        backlog: view.unstarted,
+        waiting: view.tasks.iter().map(|it| unstarted(&it.1).id).collect(),
     }
 }
 

@@ -54,6 +54,7 @@ pub(crate) fn help_antecedents<P: Platform>(
             let tried = task.header.links.lock().place();
             match task.run_inline(&mut ready) {
                 InlineRun::TryAgain => continue,
+                InlineRun::Deadlock => return InlineRun::Deadlock,
                 InlineRun::Done if task.header.state().is_resolved() => break,
                 InlineRun::Done => {}
             }

@@ -4,7 +4,7 @@ use alloc::{boxed::Box, sync::Arc};
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
-use super::{Runnable, TaskSet};
+use super::{Runnable, TaskSet, Turn};
 use crate::platform::{Platform, contain};
 
 pub(crate) type OwningScope<P> = Option<Arc<TaskSet<P>>>;
@@ -13,6 +13,8 @@ pub(crate) type OwningScope<P> = Option<Arc<TaskSet<P>>>;
 /// the queue by another way than a worker.
 pub(crate) trait BareTask<P: Platform>: Send + Sized {
     const SCOPED: bool = false;
+    /// Only [`Turn`] sets it.
+    const TURN: bool = false;
 
     /// A scoped task first puts its scope in `scope`, for the caller to report its end to.
     fn run(self, scope: &mut OwningScope<P>);
@@ -50,6 +52,7 @@ struct Vtable<P: Platform> {
     into_cell: unsafe fn(Word, Word, Word) -> Runnable<P>,
     drop: unsafe fn(Word, Word, Word),
     scoped: bool,
+    turn: bool,
 }
 
 impl<P: Platform> Bare<P> {
@@ -80,6 +83,7 @@ impl<P: Platform> Bare<P> {
                 // SAFETY: as above.
                 drop: |a, b, c| contain::<P>(|| drop(unsafe { restore::<T>([a, b, c]) })),
                 scoped: T::SCOPED,
+                turn: T::TURN,
             }
         };
         Self {
@@ -91,6 +95,18 @@ impl<P: Platform> Bare<P> {
 
     pub(crate) fn is_scoped(&self) -> bool {
         self.vtable.scoped
+    }
+
+    #[inline(always)]
+    pub(super) fn as_turn(&self) -> Option<Turn> {
+        let words = self.words;
+        // SAFETY: these are the words of a `Turn`, in place or boxed, and it is only copied.
+        self.vtable.turn.then(|| unsafe {
+            match fits::<Turn>() {
+                true => words.as_ptr().cast::<Turn>().read(),
+                false => words.as_ptr().cast::<*const Turn>().read().read(),
+            }
+        })
     }
 
     /// Calls `then` in a function of its own, which gets the task in registers. That keeps the

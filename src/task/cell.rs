@@ -223,6 +223,7 @@ impl<T, P: Platform> Output<T, P> {
         }
         output.unwrap_or_else(|| match state.is_expired() {
             true => Err(JoinError::EXPIRED),
+            false if state.is_deadlocked() => Err(JoinError::DEADLOCK),
             false => Err(JoinError::CANCELLED),
         })
     }

@@ -37,6 +37,8 @@ pub(crate) enum InlineRun {
     /// The task has run, or it is not for this thread to run until it moves.
     Done,
     TryAgain,
+    /// G16: it cannot start for as long as this thread waits.
+    Deadlock,
 }
 
 pub(crate) struct Header<P: Platform> {

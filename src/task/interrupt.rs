@@ -70,6 +70,11 @@ impl<'a, P: Platform> Context<'a, P> {
         }
     }
 
+    pub(crate) fn or_worker(self, worker: &'a dyn StopSignal) -> Self {
+        let worker = self.worker.or(Some(worker));
+        Self { worker, ..self }
+    }
+
     pub(super) fn with_task(self, task: Option<&'a Header<P>>) -> Self {
         Self {
             task: task.or(self.task),

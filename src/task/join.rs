@@ -41,7 +41,13 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
             .map_or(InlineRun::Done, |(at, ticket)| at.run_inline(ticket, ready))
     }
 
-    /// Returns when [`is_joinable_now`](Self::is_joinable_now).
+    /// Has the task's handle give a deadlock for its error. False if it has ceased to wait.
+    pub(super) fn fail_wait(&self) -> bool {
+        let fresh = self.header.fresh();
+        self.header.update(fresh, State::deadlocked).is_ok()
+    }
+
+    /// Returns when [`is_joinable_now`](Self::is_joinable_now), or if the wait could never end.
     pub(super) fn join(self: &Arc<Self>, id: TaskId) {
         let in_scope = self
             .header
@@ -60,10 +66,11 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
             }
             let tried = place();
             let mut resolved = |waker: &_| self.poll(waker).is_resolved();
-            if on_worker && self.run_inline(&mut resolved) == InlineRun::TryAgain {
-                continue;
-            } else if on_worker && self.header.state().is_resolved() {
-                return;
+            match on_worker.then(|| self.run_inline(&mut resolved)) {
+                Some(InlineRun::TryAgain) => continue,
+                Some(InlineRun::Deadlock) if self.fail_wait() => return,
+                Some(_) if self.header.state().is_resolved() => return,
+                _ => {}
             }
             let done = self.block_on(
                 id,

@@ -19,6 +19,7 @@ mod runnable;
 mod set;
 mod state;
 mod time_limit;
+mod turn;
 
 use crate::platform::Platform;
 
@@ -37,6 +38,7 @@ pub(crate) use runnable::Runnable;
 pub(crate) use set::{Placed, SetKind, TaskSet};
 pub(crate) use state::JobOrigin;
 pub(crate) use time_limit::{ExpiredCount, IfRunning, TimeLimit};
+pub(crate) use turn::{Turn, ViewId};
 
 /// A task as a queue holds it, in four words.
 pub(crate) enum Task<P: Platform> {

@@ -1,7 +1,7 @@
 //! The unfinished tasks of one scope, group or map. One thread at a time owns a set and waits on it.
 
 use alloc::collections::{BTreeMap, VecDeque};
-use alloc::{sync::Arc, task::Wake, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, task::Wake, vec, vec::Vec};
 use core::{mem, ops::ControlFlow, sync::atomic::Ordering::Relaxed, task::Waker};
 
 use super::fail_fast::OnFailure;
@@ -9,6 +9,8 @@ use super::{InlineRun, JobOrigin, TaskRef, header::Header};
 use crate::platform::{Foreign, Guard, Local, Lock, Panic, Platform, TaskId, Wait, Word};
 use crate::queue::Chain;
 use crate::sync::{Activity, Awaited, Deadline, park_once, wake_all};
+
+const DEADLOCK: &str = "a scope waits for a task that is behind a limit which its own task fills";
 
 /// The key of a task that is in no set.
 const REMOVED: u32 = u32::MAX;
@@ -242,9 +244,18 @@ impl<P: Platform> TaskSet<P> {
         let task = members.unfinished[key].1.clone();
         members.pass(key);
         drop(members);
-        if task.run_inline(&mut |parker| self.poll(parker)) == InlineRun::TryAgain {
-            let mut members = self.members.lock();
-            members.untried = members.unfinished.first();
+        match task.run_inline(&mut |parker| self.poll(parker)) {
+            InlineRun::Done => {}
+            InlineRun::TryAgain => {
+                let mut members = self.members.lock();
+                members.untried = members.unfinished.first();
+            }
+            // G1: a scope does not return normally without this task.
+            InlineRun::Deadlock => {
+                if task.fail_wait() && task.withdraw() && task.header.must_run() {
+                    self.report(Box::new(DEADLOCK));
+                }
+            }
         }
         true
     }

@@ -11,6 +11,8 @@ const INTERRUPTED: u32 = 8;
 const HAS_HANDLE: u32 = 16;
 /// Somebody has registered with the header, so a change needs its lock.
 const WATCHED: u32 = 32;
+/// A wait for it has failed, since it could never have ended.
+const DEADLOCK: u32 = 1 << 30;
 /// Two bits: 0, or a [`JobOrigin`].
 const JOB: u32 = 64 | 128;
 /// This run has been given a deadline.
@@ -163,6 +165,14 @@ impl State {
 
     pub(super) fn handled(self, handled: bool) -> Option<Self> {
         Some(Self(self.0 & !HANDLED | if handled { HANDLED } else { 0 }))
+    }
+
+    pub(super) fn deadlocked(self) -> Option<Self> {
+        self.is_waiting().then_some(Self(self.0 | DEADLOCK))
+    }
+
+    pub(super) fn is_deadlocked(self) -> bool {
+        self.has(DEADLOCK)
     }
 
     pub(super) fn watched(self) -> Option<Self> {

@@ -14,13 +14,18 @@ mod fairness;
 mod fitting_in;
 mod groups;
 mod handlers;
+mod keys;
 mod labels;
+mod limits;
+mod limits_full;
+mod limits_waits;
 mod map;
 mod map_batches;
 #[cfg(feature = "metrics")]
 mod meters;
 mod nested;
 mod passing_down;
+mod pause;
 mod priorities;
 mod scope;
 mod scope_jobs;

@@ -1,0 +1,166 @@
+//! Blocked tasks: accepted and using capacity, but kept outside the queue by the layer above (G16).
+//!
+//! The core only counts them. As for deferred tasks, the last worker stays while there is one.
+
+use alloc::{sync::Arc, vec::Vec};
+use core::task::Waker;
+
+use super::add_worker::Need;
+use super::ctl::Snapshot;
+use super::execute::{Attempt, Verdict};
+use super::queue_lock::{Back, QueueGuard};
+use super::{Core, Deferral, Host, Released};
+use crate::platform::{Platform, RunState, Step};
+use crate::queue::{Priority, Ticket};
+
+/// Whether a free worker could take a task as soon as it is accepted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    Now,
+    Later,
+}
+
+/// Takes a task in the queue's place. Both are called under the queue locks.
+pub(crate) trait Gate<P: Platform, H: Host<P>> {
+    fn start(&self) -> Start;
+
+    /// Gives the task's number.
+    fn accept(&mut self, queue: &mut LockedQueue<'_, '_, P, H>, task: H::Task) -> u64;
+}
+
+/// The queue under both its locks, for the layer above.
+pub(crate) struct LockedQueue<'q, 'a, P: Platform, H: Host<P>> {
+    pub(crate) core: &'q Core<P, H>,
+    pub(super) queue: &'q mut QueueGuard<'a, P, H::Task>,
+}
+
+impl<P: Platform, H: Host<P>> Core<P, H> {
+    pub(crate) fn with_queue<R>(&self, f: impl FnOnce(&mut LockedQueue<'_, '_, P, H>) -> R) -> R {
+        let (core, queue) = (self, &mut self.lock_queue());
+        f(&mut LockedQueue { core, queue })
+    }
+
+    /// Follows a hold of the queue in which it came to [lack workers](LockedQueue::lacks_workers).
+    pub(crate) fn serve_backlog(self: &Arc<Self>) {
+        self.add_spare_workers(Need::Backlog);
+    }
+}
+
+impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
+    pub(crate) fn next_number(&mut self) -> u64 {
+        self.queue.back.next_number()
+    }
+
+    /// Enqueues an accepted task whatever the capacity, and wakes nobody.
+    #[inline]
+    pub(crate) fn push(&mut self, task: H::Task, priority: Priority) -> Ticket {
+        let QueueGuard { back, front, .. } = self.queue;
+        if back.backlog.overtakes_batch(priority) {
+            back.backlog.recall(&mut front.batch);
+        }
+        let number = back.next_number();
+        back.counts.task_queued();
+        P::record(Step::Queued(self.core.id.task(number)));
+        back.backlog.push(priority, number, task).0
+    }
+
+    /// Takes a task out, and offers its place to nobody.
+    pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<H::Task> {
+        let QueueGuard { back, front, .. } = self.queue;
+        let task = (front.batch.remove(ticket)).or_else(|| back.backlog.remove(ticket))?;
+        back.counts.tasks_removed(1);
+        P::record(Step::Withdrawn(self.core.id.task(ticket.number)));
+        Some(task)
+    }
+
+    pub(crate) fn holds(&mut self, ticket: Ticket) -> bool {
+        self.queue.is_queued(ticket)
+    }
+
+    /// Whether there are more tasks in the queue than free workers.
+    pub(crate) fn has_waiting(&self) -> bool {
+        self.queue.back.has_waiting()
+    }
+
+    /// The pool must not be stopped.
+    pub(crate) fn set_blocked(&mut self, tasks: usize) {
+        let back = &mut *self.queue.back;
+        back.counts.set_blocked(tasks);
+        if back.counts.outside() == 0 {
+            back.dismiss_last_worker();
+        }
+    }
+
+    /// A deferred task is about to be blocked or queued. The pool must not be stopped.
+    pub(crate) fn undefer(&mut self, deferral: Deferral) {
+        P::record(Step::Released);
+        self.queue.back.follow_up |= self.core.state() == RunState::Shutdown;
+        self.queue.back.undefer(deferral);
+    }
+
+    /// G4: has a worker look at the queue, if a task is there.
+    pub(crate) fn notify_worker(&mut self) {
+        let QueueGuard { back, wakeups, .. } = self.queue;
+        if back.counts.queued() > 0 && wakeups.searcher.is_none() {
+            wakeups.searcher = back.idle.pick_searcher();
+        }
+    }
+
+    /// Tells those who wait for room or for an idle pool. With [`Start::Now`], submitters whose tasks
+    /// would have been blocked take their verdict again.
+    pub(crate) fn notify_submitters(&mut self, start: Start) {
+        if self.queue.back.in_line > 0 {
+            self.queue.offer_room();
+            if start == Start::Now {
+                self.queue.notify_blocked();
+            }
+        }
+        self.queue.notify_if_idle();
+    }
+
+    /// Wakes them once the locks are released.
+    pub(crate) fn wake(&mut self, wakers: Vec<Waker>) {
+        self.queue.wakeups.wakers.extend(wakers);
+    }
+
+    pub(crate) fn lacks_workers(&self) -> bool {
+        let back = &*self.queue.back;
+        back.has_waiting() && back.counts.started() < back.settings.eager_limit()
+    }
+
+    pub(crate) fn released(&self) -> Released {
+        let limit = self.queue.back.settings.eager_limit();
+        let limit = self.lacks_workers().then_some(limit);
+        Released { limit }
+    }
+}
+
+impl<P: Platform, T> Back<P, T> {
+    fn has_waiting(&self) -> bool {
+        self.counts.queued() > self.counts.free_workers(&self.settings)
+    }
+
+    /// The verdict on a task that cannot be a worker's first, since it must pass a gate or the pool
+    /// is paused. A worker is added only where that helps.
+    pub(super) fn gated_verdict(
+        &self,
+        ctl: Snapshot,
+        attempt: Attempt,
+        promised: usize,
+        start: Start,
+    ) -> Verdict {
+        let (counts, settings) = (&self.counts, &self.settings);
+        let has_worker = counts.free_workers(settings) > counts.queued() + promised;
+        let may_grow = attempt == Attempt::NotYet && ctl.count() < settings.max;
+        match start {
+            _ if counts.started() == 0 => self.verdict(ctl, attempt, promised),
+            Start::Now if has_worker => Verdict::Queue,
+            Start::Now if !settings.paused => self.verdict(ctl, attempt, promised),
+            _ if counts.waiting_places(settings) > promised => Verdict::Queue,
+            _ if may_grow && self.has_waiting() && !settings.paused => Verdict::AddWorker {
+                limit: settings.max,
+            },
+            _ => Verdict::Full,
+        }
+    }
+}
