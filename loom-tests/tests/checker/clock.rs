@@ -143,3 +143,18 @@ fn keep_alive_is_known_though_a_waker_waits_before_it() {
         assert_eq!(pool.stats().threads, 1);
     });
 }
+
+#[test]
+fn pools_timer_of_an_hour_takes_no_real_time() {
+    let is_done_at_once = || {
+        let pool = ThreadPool::new(1);
+        let task = pool.task().delay(HOUR).submit(Checker::now).unwrap();
+        let done = task.is_finished();
+        assert!(task.join().unwrap() >= HOUR);
+        done
+    };
+    let model = || Model::new().preemptions(Some(2));
+    assert_eq!(outcomes(model(), is_done_at_once), [false, true]);
+    let at_rest = model().timed_waits(TimedWaits::AtRest);
+    assert_eq!(outcomes(at_rest, is_done_at_once), [false]);
+}

@@ -1,8 +1,9 @@
 //! Closures and results with their types erased, and the queue's slots.
 
 use std::hint::black_box;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use threadwell::{Job, Priority, ThreadPool};
 
@@ -37,7 +38,7 @@ fn execute_every_shape(pool: &ThreadPool) -> Arc<AtomicUsize> {
 fn closure_of_any_shape_is_run_returned_or_dropped_whole() {
     let pool = ThreadPool::new(1);
     let run = execute_every_shape(&pool);
-    pool.wait_idle(std::time::Duration::MAX).unwrap();
+    pool.wait_idle(Duration::MAX).unwrap();
     let _busy = occupy(&pool);
     let (returned, dropped) = (execute_every_shape(&pool), execute_every_shape(&pool));
     let mut jobs = pool.shutdown_now();
@@ -113,4 +114,51 @@ fn slot_is_read_once_though_it_is_reused() {
             }
         }
     }
+}
+
+/// Enough workers come for tasks in turn that they claim copies of them without the lock, while
+/// each look at the pool goes back to the originals.
+#[test]
+fn task_that_a_crowd_of_workers_claims_has_one_owner() {
+    let (pool, runs) = (ThreadPool::new(4), Arc::new(AtomicUsize::new(0)));
+    let busy = [(); 4].map(|()| occupy(&pool));
+    for _ in 0..32 {
+        let runs = Box::new(runs.clone());
+        let task = move || {
+            linger();
+            runs.fetch_add(1, Relaxed);
+        };
+        pool.execute(task).unwrap();
+    }
+    drop(busy);
+    while runs.load(Relaxed) < 24 {
+        (0..3).for_each(|_| linger());
+        pool.stats();
+    }
+    let returned = pool.shutdown_now().len();
+    drop(pool);
+    assert_eq!(Arc::into_inner(runs).unwrap().into_inner() + returned, 32);
+}
+
+/// A closure that runs again passes from worker to worker, and to whoever cancels it.
+#[test]
+fn closure_that_repeats_is_one_threads_at_a_time() {
+    let (pool, pause) = (ThreadPool::new(2), Duration::from_millis(1));
+    let ((ran, runs), mut count) = (mpsc::channel(), Box::new(0));
+    let periodic = pool.task().at_fixed_rate(pause, move || {
+        *count += 1;
+        _ = ran.send(*count);
+        linger();
+    });
+    assert_eq!(Vec::from_iter(runs.iter().take(3)), [1, 2, 3]);
+    let periodic = periodic.unwrap();
+    periodic.cancel();
+    assert!(periodic.join().unwrap_err().is_cancelled());
+
+    let mut attempts = 0;
+    let retry = pool.task().retry([pause; 2], move || {
+        attempts += 1;
+        Err::<(), _>(Box::new(attempts))
+    });
+    assert_eq!(retry.unwrap().join().unwrap(), Err(Box::new(3)));
 }
