@@ -171,4 +171,5 @@ names::names_for!(platform::Std);
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/service.md")]
+#[doc = include_str!("../docs/limits.md")]
 struct Manual;

@@ -103,6 +103,8 @@ impl Ended {
 mod checksum;
 #[path = "examples/server.rs"]
 mod server;
+#[path = "examples/service.rs"]
+mod service;
 
 #[test]
 fn from_tokio_counts_the_primes_and_never_overfills_the_queue() {
