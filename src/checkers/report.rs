@@ -21,6 +21,10 @@ pub struct Report {
     pub scripts: u64,
     /// The bound to which loom's search is complete. `None` if it had none, and under shuttle.
     pub preemptions: Option<usize>,
+    /// Whether loom took a lock and the step after it as one.
+    pub fused_locks: bool,
+    /// Whether the threads of workers that the race added ran only after it.
+    pub new_workers_held: bool,
 }
 
 pub(super) enum Cause {

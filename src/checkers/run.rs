@@ -71,8 +71,11 @@ pub(super) fn install(
 ) {
     RUN.set(Some(Run {
         stage: Stage::new(&plan),
+        report: Report {
+            new_workers_held: plan.staging == Staging::HoldWorkers,
+            ..Report::default()
+        },
         plan: Rc::new(plan),
-        report: Report::default(),
         notice: None,
         reached: BTreeSet::new(),
         has_raced: false,

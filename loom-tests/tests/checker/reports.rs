@@ -218,3 +218,17 @@ fn workers_and_tasks_of_two_pools_are_told_apart() {
     let columns = ["worker 0 #2", "starts task 0 #2"].map(|text| column_of(&report, text));
     assert_eq!(columns, [Some(2); 2], "{report}");
 }
+
+#[test]
+fn report_says_what_was_left_out_of_the_search() {
+    let marks = |model: Model| {
+        let report = model.check(|| race(|| ()));
+        (report.fused_locks, report.new_workers_held)
+    };
+    assert_eq!(
+        marks(Model::new().staged().fuse_locks(false)),
+        (false, false)
+    );
+    let held = Model::new().staged_with_new_workers_held();
+    assert_eq!(marks(held), (cfg!(loom), true));
+}

@@ -100,6 +100,7 @@ impl Pass {
         run::expect(|run| {
             run.report.scripts += 1;
             run.report.preemptions = preemptions;
+            run.report.fused_locks = plan.fuse_locks;
             run.script = self.script.clone();
         });
         let mut builder = loom::model::Builder::new();
