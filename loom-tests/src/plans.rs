@@ -19,6 +19,8 @@ pub enum Guarantee {
     G11,
     G12,
     G13,
+    G14,
+    G15,
 }
 
 /// How many times the usual work to do: `MODEL_EFFORT`, or 1.

@@ -203,3 +203,40 @@ fn worker_that_joins_a_chain_stops_waiting_for_what_comes_before_a_cancelled_lin
         gate.open();
     }
 }
+
+#[test]
+fn continuation_on_a_view_keeps_to_its_limit() {
+    let (pool, gate) = (sized(2, 2).build().unwrap(), Gate::default());
+    let serial = pool.limited(1);
+    serial.execute(gate.task()).unwrap();
+    gate.await_arrivals(1);
+    let next = chain(pool.submit(|| 1).unwrap(), &[&serial], 1);
+    eventually("it is due", || pool.stats().scheduled == 0);
+    assert!(!next.wait_timeout(MOMENT));
+    assert_eq!(pool.snapshot().views[0].waiting, [next.id()]);
+    gate.open();
+    assert_eq!(outcome(next).unwrap(), 2);
+}
+
+#[test]
+fn join_of_a_chain_that_needs_the_joiner_s_own_serial_view_fails() {
+    let pool = sized(2, 2).build().unwrap();
+    let outside = pool.handle();
+    let result = on_worker(&pool.limited(1), move |serial| {
+        chain(outside.submit(|| 0).unwrap(), &[serial, &outside], 2).join()
+    });
+    assert!(result.unwrap_err().is_deadlock());
+    settle(&pool);
+}
+
+#[test]
+fn stop_returns_a_continuation_after_its_delayed_task() {
+    let pool = sized(1, 1).build().unwrap();
+    outcome(chain(pool.submit(|| 0).unwrap(), &[&pool], 1)).unwrap();
+    let delayed = pool.task().delay(PATIENCE).submit(|| 1).unwrap();
+    let next = chain(delayed, &[&pool], 1);
+    crate::promptly(&pool, |pool| {
+        pool.shutdown_now().into_iter().for_each(|job| job.run())
+    });
+    assert_eq!(outcome(next).unwrap(), 2);
+}

@@ -15,6 +15,8 @@ use crate::plan::{Full, Load, Plan, keep_alive};
 pub struct Witness {
     threads_spawned: AtomicU64,
     threads_exited: AtomicU64,
+    /// Those of the timer, which run no hooks.
+    helpers_exited: AtomicU64,
     start_hooks: AtomicU64,
     stop_hooks: AtomicU64,
     before_hooks: AtomicU64,
@@ -87,6 +89,8 @@ impl Witness {
                 let witness = os.clone();
                 let spawned = thread.spawn(move || {
                     main();
+                    let is_helper = ROLE.get() != Role::Worker;
+                    witness.helpers_exited.fetch_add(is_helper.into(), Relaxed);
                     witness.threads_exited.fetch_add(1, Relaxed);
                 })?;
                 os.threads_spawned.fetch_add(1, Relaxed);
@@ -97,8 +101,14 @@ impl Witness {
     /// For the moment at which `await_termination` has succeeded.
     pub fn check(&self, plan: Plan, stats: Stats) {
         let seen = |counter: &AtomicU64| counter.load(Relaxed);
-        let threads = [&self.start_hooks, &self.stop_hooks, &self.threads_exited].map(seen);
-        assert_eq!(threads, [seen(&self.threads_spawned); 3], "G5: {self:?}");
+        let threads = seen(&self.threads_spawned);
+        assert_eq!(seen(&self.threads_exited), threads, "G5: {self:?}");
+        let (hooks, helpers) = ([&self.start_hooks, &self.stop_hooks], &self.helpers_exited);
+        assert_eq!(
+            hooks.map(seen),
+            [threads - seen(helpers); 2],
+            "G9: {self:?}"
+        );
         assert_eq!(seen(&self.terminated_hooks), 1, "G5");
         if plan.task_hooks {
             let tasks = [&self.before_hooks, &self.after_hooks, &self.panics].map(seen);

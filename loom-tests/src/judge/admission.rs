@@ -12,7 +12,8 @@ impl Judge {
     pub(super) fn admission(&self, thread: usize, step: Step) -> Verdict {
         let pool = &self.pool;
         match step {
-            Step::Queued(_) | Step::Grow(..) | Step::Full => {
+            Step::Queued(_) if pool.releasing => {}
+            Step::Queued(_) | Step::Grow(..) | Step::Full | Step::Deferred(_) => {
                 let open = self.is_open_to(thread, Progress::TookEffect);
                 rule!(open, "G1: after a shutdown, only a follow-up is accepted");
             }
@@ -37,7 +38,7 @@ impl Judge {
         let free = pool.free_places(settings);
         let was_refused = self.frame(thread).is_some_and(|it| it.refused_a_thread);
         match step {
-            Step::Queued(_) => {
+            Step::Queued(_) if !pool.releasing => {
                 rule!(free > 0, "G2: no task is admitted beyond the capacity");
                 rule!(
                     free > self.ahead_in_line(thread),
@@ -147,7 +148,7 @@ impl Judge {
             .iter()
             .skip(pool.served(settings) - pool.active.len());
         let mut victims: Vec<_> = waiting
-            .filter(|(id, it)| *it <= newcomer && !must_run(*id))
+            .filter(|(id, it)| *it <= newcomer && !must_run(*id) && !pool.released.contains(id))
             .collect();
         victims.sort_by_key(|(_, priority)| *priority);
         victims.into_iter().map(|(id, _)| *id).collect()

@@ -120,6 +120,8 @@ impl Judge {
         };
         frame.awaits_room = step == Step::Waits(Wait::Room);
         match (step, frame.call) {
+            (Step::Deferred(_), Call::Submit(offer)) => self.ledger[offer.task].deferred = true,
+            (Step::Queued(id), _) if self.pool.released.contains(&id) => {}
             (Step::Full, _) => {
                 self.arrivals += 1;
                 frame.found_full = Some(self.arrivals);
@@ -183,6 +185,12 @@ impl Judge {
                     "G12: a wait for idleness outlasts every task"
                 );
             }
+            (Call::Terminated, _) => {
+                rule!(
+                    state == RunState::Terminated,
+                    "G5: the future waits for termination"
+                );
+            }
             (Call::Drop, _) if on_worker || self.may_have_given_up => {
                 rule!(state >= RunState::Shutdown, "G5: a drop closes the pool");
             }
@@ -230,7 +238,7 @@ impl Judge {
         let least = entries()
             .flatten()
             .filter(|it| it.kind == Kind::Free && !it.cancel_called);
-        let right = (least.count()..=most.count()).contains(&jobs);
+        let right = (least.count()..=most.count() + self.pool.forgotten).contains(&jobs);
         rule!(
             right,
             "G1: a stop gives back the tasks that waited, but for a scope's own"
@@ -266,7 +274,7 @@ impl Judge {
                 Admission::Refused
             }
             Reply::Refused(_) => Admission::Refused,
-            _ if placed => Admission::Accepted,
+            _ if placed || entry.deferred => Admission::Accepted,
             _ if ran => {
                 let allowed = policy == CallerRuns || policy == Block && self.is_worker(thread);
                 rule!(

@@ -89,6 +89,8 @@ pub enum Call {
     Set(Change),
     WaitIdle,
     AwaitTermination,
+    /// The future for that, which joins no thread.
+    Terminated,
     Shutdown,
     ShutdownNow,
     ShutdownWithin,

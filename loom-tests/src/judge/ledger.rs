@@ -19,6 +19,8 @@ pub(super) struct Entry {
     /// The task in which it was made.
     pub(super) parent: Option<Task>,
     pub(super) id: Option<TaskId>,
+    /// It waited outside the queue, so its id in the queue is known only once it runs (G15).
+    pub(super) deferred: bool,
     pub(super) admission: Admission,
     pub(super) runner: Option<Runner>,
     pub(super) outcome: Option<Outcome>,
@@ -70,6 +72,7 @@ impl Ledger {
             kind,
             parent,
             id: None,
+            deferred: false,
             admission: Admission::Unknown,
             runner: None,
             outcome: None,
@@ -112,6 +115,7 @@ impl Ledger {
     fn is_excused(&self, entry: &Entry, pool: &Replica) -> bool {
         let taken_out = match entry.id {
             Some(id) => pool.evicted.contains(&id) || pool.returned.contains(&id),
+            None if entry.deferred => pool.state() >= RunState::Stop,
             None => !pool.evicted.is_empty() || !pool.returned.is_empty(),
         };
         // After a stop, a scope or a group takes back what has not begun.
@@ -193,7 +197,8 @@ impl Judge {
 
     pub(super) fn resolved(&mut self, thread: usize, task: Task, outcome: Outcome) -> Verdict {
         let entry = &self.ledger[task];
-        let returned = entry.id.is_some_and(|id| self.pool.returned.contains(&id));
+        let returned = entry.id.is_some_and(|id| self.pool.returned.contains(&id))
+            || entry.deferred && self.pool.state() >= RunState::Stop;
         if outcome == Outcome::Cancelled && returned && self.is_worker(thread) {
             // G5: the job stays with its holder, who may yet run it.
             return Ok(());

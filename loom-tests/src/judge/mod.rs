@@ -41,6 +41,8 @@ struct Judge {
     may_have_given_up: bool,
     /// How many submissions have found the pool full.
     arrivals: u32,
+    /// For each deferred task that has begun, its id in the queue.
+    aliases: std::collections::BTreeMap<threadwell::TaskId, threadwell::TaskId>,
     terminated_hooks: u32,
     freed: bool,
 }
@@ -62,6 +64,8 @@ struct ThreadState {
     life: Life,
     /// The task whose before hook has run here, and whose body has yet to begin.
     announced: Option<threadwell::TaskId>,
+    /// The last task that it took, by its id in the queue.
+    taken: Option<threadwell::TaskId>,
 }
 
 /// How far a thread has got through a worker's hooks.
@@ -109,6 +113,9 @@ impl Judge {
         let priority = self.offer(thread).map(|offer| offer.priority);
         self.pool.step(thread, step, priority.unwrap_or_default())?;
         self.attribute(thread, step);
+        if let Step::Took(_, task) | Step::Inline(task) = step {
+            self.threads[thread].taken = Some(task);
+        }
         if let Step::Replaced(_) = step {
             let leaving = self
                 .pool
@@ -155,6 +162,15 @@ impl Judge {
             self.terminated_hooks == 0,
             "G5: the terminated hook runs once, and last"
         );
+        if let (Hook::Before(id), Some(taken)) = (hook, self.threads[thread].taken) {
+            let deferred = self.pool.deferred_ids.contains(&id);
+            rule!(
+                deferred == self.pool.released.contains(&taken),
+                "G15: a deferred task keeps the id that it was accepted with"
+            );
+            self.aliases.extend(deferred.then_some((id, taken)));
+        }
+        let in_queue = |id| self.aliases.get(&id).copied().unwrap_or(id);
         let (life, announced) = {
             let thread = &mut self.threads[thread];
             (&mut thread.life, &mut thread.announced)
@@ -174,8 +190,8 @@ impl Judge {
                 );
                 *life = Life::Stopped;
             }
-            Hook::Before(id) => *announced = Some(id),
-            Hook::After(id, outcome) => return self.ledger.after_hook(id, outcome),
+            Hook::Before(id) => *announced = Some(in_queue(id)),
+            Hook::After(id, outcome) => return self.ledger.after_hook(in_queue(id), outcome),
             Hook::Terminated => {
                 rule!(
                     self.pool.state() == RunState::Tidying,

@@ -38,6 +38,15 @@ pub(super) struct Replica {
     pub(super) short_of_threads: bool,
     /// A worker has submitted a task since the shutdown (G13).
     pub(super) follow_up: bool,
+    /// Accepted tasks that wait outside the queue (G15).
+    pub(super) deferred: usize,
+    /// How many of them a stop has taken.
+    pub(super) forgotten: usize,
+    /// The ids that they were accepted with, and those under which they were queued.
+    pub(super) deferred_ids: Vec<TaskId>,
+    pub(super) released: Vec<TaskId>,
+    /// One of them is due, and the next step queues it.
+    pub(super) releasing: bool,
     /// The highest that max has been. An addition may have been decided under it.
     highest_max: usize,
     /// How many waits have run out. No clock moves otherwise.
@@ -163,7 +172,21 @@ impl Replica {
             self.follow_up |= self.state() == RunState::Shutdown;
         }
         match step {
+            Step::Deferred(task) => {
+                self.deferred_ids.push(task);
+                rule!(!stopped, "G15: no task is deferred after a stop");
+                self.follow_up |= self.state() == RunState::Shutdown;
+                self.deferred += 1;
+            }
+            Step::Released | Step::Forgot => {
+                rule!(self.deferred > 0, "G15: a deferred task is settled once");
+                self.deferred -= 1;
+                self.releasing = step == Step::Released;
+            }
             Step::Queued(task) => {
+                let released = std::mem::take(&mut self.releasing);
+                self.released.extend(released.then_some(task));
+                let priority = if released { Priority::NORMAL } else { priority };
                 self.queue.push((task, priority));
                 self.queue.sort_by_key(|(_, priority)| Reverse(*priority));
                 self.accepted.push(task);
@@ -306,6 +329,10 @@ impl Replica {
                 "G3: no worker leaves a waiting task behind"
             );
         }
+        rule!(
+            self.started > 1 || self.deferred == 0,
+            "G15: the last worker stays while a task is deferred"
+        );
         match (why, self.settings) {
             (Leave::AboveMax, Some(_)) => rule!(self.has_surplus(), "G2: only a surplus leaves"),
             (Leave::Closed, _) => {
@@ -341,6 +368,7 @@ impl Replica {
 
     fn advanced(&mut self, state: RunState) -> Verdict {
         if state == RunState::Stop {
+            self.forgotten += std::mem::take(&mut self.deferred);
             let before = self.returned.len();
             self.returned.extend(self.queue.drain(..).map(|(id, _)| id));
             self.last_returned = before..self.returned.len();

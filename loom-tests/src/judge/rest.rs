@@ -34,6 +34,7 @@ impl Judge {
         exact.largest = pool.largest;
         exact.active = pool.active.len();
         exact.queued = pool.queue.len();
+        exact.scheduled = pool.deferred;
         exact.completed = ledger.count(|it| it.hooked);
         exact.panicked = ledger.count(|it| it.hooked && it.outcome == Some(Outcome::Panic));
         exact.rejected = ledger.rejected;
@@ -57,6 +58,10 @@ impl Judge {
         rule!(
             all_run,
             "G8: at rest, each task that holds a worker is running"
+        );
+        rule!(
+            pool.deferred == 0 || pool.load() > 0,
+            "G15: at rest, a continuation has an unfinished antecedent"
         );
         let idle = pool.started > pool.active.len();
         if !pool.queue.is_empty() {
@@ -128,13 +133,15 @@ impl Judge {
                 );
             }
             Call::WaitIdle => rule!(pool.load() > 0 && !on_worker, "G12: the pool is idle"),
-            Call::AwaitTermination | Call::Drop => {
+            Call::AwaitTermination | Call::Terminated | Call::Drop => {
                 rule!(!on_worker, "G10: a worker never waits for its pool");
                 rule!(
                     pool.state() < RunState::Terminated,
                     "G5: the pool has terminated"
                 );
             }
+            // A continuation, whose antecedent another stop has taken.
+            Call::Other("run") if pool.forgotten > 0 => {}
             _ => return Err("this call waits for nothing".into()),
         }
         Ok(())

@@ -114,6 +114,13 @@ impl Replies for Result<(), WaitError> {
     }
 }
 
+impl<T, U> Replies for Result<T, ThenError<U>> {
+    fn reply(&self) -> Reply {
+        self.as_ref()
+            .map_or_else(|it| Reply::Refused(it.reason()), |_| Reply::Done)
+    }
+}
+
 /// `None` is a future that was dropped unfinished.
 impl<T: Replies> Replies for Option<T> {
     fn reply(&self) -> Reply {
@@ -262,6 +269,22 @@ impl Actor {
 
     pub fn submit(&self, work: Work<'static>) -> Option<Handle> {
         self.submit_by(self.task(work), |body| self.pool().submit(body))
+    }
+
+    /// Gives the continuation's handle or, if that is refused, the first one again.
+    pub fn then(&self, first: Option<Handle>) -> Option<Handle> {
+        let (Handle(before, first), this) = (first?, self.clone());
+        let Draft { offer, body } = self.task(Work::Brief);
+        let next = move |result: Result<Token, JoinError>| {
+            this.resolved(before, result.as_ref().err());
+            body()
+        };
+        Some(
+            match self.call(Call::Submit(offer), || first.then(self.pool(), next))? {
+                Ok(next) => Handle(offer.task, next),
+                Err(refused) => Handle(before, refused.into_handle()),
+            },
+        )
     }
 
     /// Waits for a task's result in the way that `wait` does.

@@ -67,6 +67,10 @@ operations! {
     abandon_submission [NeedsBound] abandon_submission;
     neglect_submission [Waits, Outside, NeedsBound] neglect_submission;
 
+    then_and_join [Waits] |it| it.join(it.then(it.submit(Work::Brief)));
+    then_and_cancel [Submits] |it| it.then(it.submit(Work::Brief)).iter().for_each(|next| it.cancel(next));
+    then_and_forget [Submits] |it| drop(it.then(it.submit(Work::Brief)));
+
     cancel_running [NeedsRunning] |it| it.cancel(&it.running());
     cancel_queued [Basic, NeedsQueued] |it| it.cancel(&it.queued());
     await_running [Waits, Outside, NeedsRunning] |it| it.wait_for(&it.running(), FOREVER);
@@ -76,6 +80,7 @@ operations! {
     scope_with_subtask [Waits] scope_with_subtask;
     group [Waits] |it| group(it, Work::Brief);
     first_ok [Waits] first_ok;
+    fail_fast [Waits] fail_fast;
     map [Waits] map;
 
     sleep [Inside] |it| _ = it.call(Call::Sleep(it.running().0), || _ = sleep(FOREVER));
@@ -92,6 +97,9 @@ operations! {
     time_out_core [] |it| it.set(Change::CoreTimeout(true));
 
     wait_idle [Waits] wait_idle;
+    await_idle [Waits, Outside] |it| _ = it.call(Call::WaitIdle, || block_on(it.pool().idle()));
+    await_terminated [Closes, Waits, Outside] |it| _ = it.call(Call::Terminated, || block_on(it.pool().terminated()));
+    snapshot [] |it| _ = it.call(Call::Other("snapshot"), || drop(it.pool().snapshot()));
     await_termination [Closes, Waits] |it| _ = it.call(Call::AwaitTermination, || it.pool().await_termination(FOREVER));
     shutdown [Basic, Closes] |it| _ = it.call(Call::Shutdown, || it.pool().shutdown());
     stop [Basic, Closes] |it| drop(it.stop());
@@ -240,6 +248,21 @@ fn first_ok(it: &Actor) {
             it.offer(draft, |body| group.submit(|| Ok::<_, ()>(body())));
         }
         drop(group.first_ok());
+    });
+}
+
+/// The first error cancels the other task, which may be waiting for room.
+fn fail_fast(it: &Actor) {
+    it.call(Call::Gather, || {
+        let mut group = it.pool().group().fail_fast();
+        for _ in 0..2 {
+            let draft = it.draft(Kind::Grouped, Work::Brief);
+            let draft = draft.patience(Patience::Endless);
+            note(Fact::MayBeCancelled(draft.offer.task));
+            it.offer(draft, |body| group.submit(|| Err::<(), _>(body())));
+        }
+        let tasks = group.len();
+        assert_eq!(group.count(), tasks, "G7: a group gives each result once");
     });
 }
 

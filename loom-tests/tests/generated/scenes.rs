@@ -82,6 +82,7 @@ scenes! {
     submitter_blocked: sized(0, 1).bounded(0, Block), [Ending, Blocked("execute")];
     submitter_blocked_by_queue: sized(1, 1).bounded(1, Block), [Busy, Queued, Blocked("execute_long")];
     future_neglected: sized(1, 1).bounded(1, Reject), [Ending, Queued, Blocked("neglect_submission")];
+    continuing: sized(0, 1).bounded(1, DiscardOldest), [Ending, After("then_and_forget")];
     two_ending: sized(2, 2), [Ending, Ending, Queued];
     panicking: sized(1, 1), [Panicking, After("execute")];
     above_max: sized(2, 2).bounded(1, Reject), [Busy, Ending, Queued, After("shrink")];

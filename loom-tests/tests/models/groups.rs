@@ -88,3 +88,21 @@ fn deadline_racing_a_tasks_end_gives_one_result() {
             });
         });
 }
+
+#[test]
+fn task_that_is_refused_as_its_group_fails_comes_back_whole_or_not_at_all() {
+    bounded().covers(&[G1], || {
+        let (pool, gate, late) = (warm(sized(1, 1), 1), Gate::default(), Probe::new("late"));
+        let (mut group, wait) = (pool.group().fail_fast(), gate.task());
+        group.submit(|| (wait(), Err::<(), _>(7)).1).unwrap();
+        pool.shutdown();
+        let verdict = race(|| {
+            gate.open();
+            group.submit(late.doing(|| Ok(())))
+        });
+        let refused = verdict.map_err(|it| it.into_job().run()).is_err();
+        late.assert_ran_if(refused);
+        assert_eq!(group.len(), 2 - usize::from(refused));
+        assert!(matches!(group.next(), Some(Ok(Err(7)))));
+    });
+}

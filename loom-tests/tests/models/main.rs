@@ -2,6 +2,7 @@
 //! They run on loom under `--cfg loom`, and otherwise on shuttle.
 
 mod containment;
+mod continuations;
 mod groups;
 mod interrupts;
 mod kernels;
