@@ -172,4 +172,5 @@ names::names_for!(platform::Std);
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/service.md")]
 #[doc = include_str!("../docs/limits.md")]
+#[doc = include_str!("../docs/time.md")]
 struct Manual;

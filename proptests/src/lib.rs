@@ -1,4 +1,4 @@
-//! Property tests: the whole pool against a sequential model, the queue against a sorted list, and
+//! Property tests: the pool and its timer against sequential models, the queue against a sorted list, and
 //! the `ctl` word against a pair.
 //!
 //! The seed is fixed. To search further:
@@ -15,6 +15,7 @@ mod chains;
 mod ctl;
 mod pool;
 mod queue;
+mod time;
 
 // Neither is public, so the shipped files are compiled a second time here.
 #[path = "../../src/core/ctl.rs"]

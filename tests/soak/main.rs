@@ -19,6 +19,7 @@ mod ledger;
 mod lifecycle;
 mod plan;
 mod task;
+mod timers;
 mod witness;
 
 use std::alloc::System;
@@ -81,7 +82,7 @@ fn every_task_is_accounted_for_and_nothing_is_left_behind() {
 /// Gives the number of lifecycles, the most workers in one pool, and what became of the tasks.
 fn soak(settings: Settings) -> (u64, usize, Totals) {
     let (mut lifecycles, mut largest, mut totals) = (0, 0, Totals::default());
-    let mut reported = Instant::now();
+    let (mut reported, mut timed) = (Instant::now(), 0);
     for plan in settings.plans().skip(settings.from) {
         if lifecycles >= settings.lifecycles && totals.ran() >= settings.tasks {
             break;
@@ -89,6 +90,7 @@ fn soak(settings: Settings) -> (u64, usize, Totals) {
         *UNDER_WAY.lock().unwrap() = Some((plan, Instant::now()));
         let (counted, stats) = lifecycle::run(plan);
         totals += counted;
+        timed += timers::run(plan);
         largest = stats.largest.max(largest);
         lifecycles += 1;
         if reported.elapsed() > Duration::from_secs(30) {
@@ -99,6 +101,7 @@ fn soak(settings: Settings) -> (u64, usize, Totals) {
         }
     }
     *UNDER_WAY.lock().unwrap() = None;
+    _ = writeln!(io::stderr(), "{timed} runs of timed tasks");
     (lifecycles, largest, totals)
 }
 

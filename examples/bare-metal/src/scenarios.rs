@@ -19,6 +19,7 @@ pub const ALL: &[(&str, fn())] = &[
     ("a task can join its subtasks", subtasks),
     ("keep-alive frees harts, never early", keep_alive),
     ("with no hart free, a task comes back", no_hart),
+    ("a periodic task keeps its rate, never early", periodic),
     ("shutdown finishes the queue", shutdown),
     ("shutdown_now interrupts, and returns the queue", stop),
 ];
@@ -122,6 +123,18 @@ fn no_hart() {
     assert_eq!(refused.reason(), RejectReason::NoThread);
     drop(first);
     assert_eq!(second.submit(|| 2).unwrap().join().unwrap(), 2);
+}
+
+fn periodic() {
+    const PERIOD: Duration = Duration::from_millis(5);
+    // The timer takes a hart too.
+    let (pool, runs, start) = (ThreadPool::new(2), Arc::new(AtomicU32::new(0)), board::now());
+    let count = runs.clone();
+    let run = move || assert!(board::now() - start >= PERIOD * count.fetch_add(1, SeqCst));
+    let task = pool.task().at_fixed_rate(PERIOD, run).unwrap();
+    eventually("it has run ten times", || runs.load(SeqCst) >= 10);
+    pool.shutdown();
+    assert!(task.join().unwrap_err().is_cancelled());
 }
 
 fn shutdown() {

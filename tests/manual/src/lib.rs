@@ -4,6 +4,7 @@
 #![cfg(not(loom))]
 
 mod schedule;
+pub mod timetable;
 pub mod world;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};

@@ -1,0 +1,150 @@
+//! One model: a scene, a timed task, and something that races it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use threadwell::Job;
+use threadwell_loom_tests::*;
+
+use crate::subject::{Kind, Subject};
+
+/// Loom allows this many threads besides the first, counting those that have ended.
+const MOST_THREADS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scene {
+    /// No worker, and no timer.
+    Empty,
+    /// A worker that may expire, and a timer's thread that is about to leave.
+    Leaving,
+    /// An idle worker, and a timer's thread that only a wake-up ends the sleep of.
+    Asleep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rival {
+    Nothing,
+    /// These follow the submission, on its thread.
+    ThenCancel,
+    ThenShutdown,
+    ThenStop,
+    /// These have a thread of their own.
+    Shutdown,
+    Stop,
+    Timer,
+}
+
+impl Scene {
+    pub const ALL: [Self; 3] = [Self::Empty, Self::Leaving, Self::Asleep];
+}
+
+impl Rival {
+    pub const ALL: [Self; 7] = [
+        Self::Nothing,
+        Self::ThenCancel,
+        Self::ThenShutdown,
+        Self::ThenStop,
+        Self::Shutdown,
+        Self::Stop,
+        Self::Timer,
+    ];
+
+    fn has_thread(self) -> bool {
+        matches!(self, Self::Shutdown | Self::Stop | Self::Timer)
+    }
+
+    fn perform(self, pool: &PoolHandle) -> (Vec<Job>, Option<Subject>) {
+        match self {
+            Self::Nothing | Self::ThenCancel => {}
+            Self::ThenShutdown | Self::Shutdown => pool.shutdown(),
+            Self::ThenStop | Self::Stop => return (pool.shutdown_now(), None),
+            Self::Timer => return (Vec::new(), Some(Subject::submit(Kind::Bare, pool))),
+        }
+        (Vec::new(), None)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Program {
+    pub scene: Scene,
+    pub kind: Kind,
+    pub rival: Rival,
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}/{:?}+{:?}", self.scene, self.kind, self.rival)
+    }
+}
+
+impl Program {
+    pub fn expiries(self) -> u32 {
+        (self.scene == Scene::Leaving).into()
+    }
+
+    /// `threads` counts those of the model. It refuses one for which loom has no room.
+    fn set_scene(self, threads: &Arc<AtomicUsize>) -> ThreadPool {
+        let threads = threads.clone();
+        let builder = sized(0, 1).before_spawn(move || {
+            assert_eq!(locks_held(), 0, "G9: a spawn happens under a lock");
+            let one_more = |count| (count < MOST_THREADS).then_some(count + 1);
+            let room = threads.fetch_update(Relaxed, Relaxed, one_more);
+            room.map(drop).map_err(|_| "no more threads".into())
+        });
+        let pool = builder.build().unwrap();
+        if self.scene != Scene::Empty {
+            let never = pool.task().delay(FOREVER).submit(|| ()).unwrap();
+            settle();
+            if self.scene == Scene::Leaving {
+                never.cancel();
+                settle();
+            }
+        }
+        pool
+    }
+
+    pub fn run(self) {
+        let Self { kind, rival, .. } = self;
+        let threads = Arc::new(AtomicUsize::new(rival.has_thread().into()));
+        let pool = self.set_scene(&threads);
+        let (subject, (jobs, other)) = race(|| {
+            let submit = |pool: &PoolHandle| Subject::submit(kind, pool);
+            if rival.has_thread() {
+                return against(&pool, submit, move |pool| rival.perform(pool));
+            }
+            let mut subject = submit(&pool);
+            if rival == Rival::ThenCancel {
+                subject.cancel();
+            }
+            (subject, rival.perform(&pool))
+        });
+
+        // A lost wake-up is a deadlock here, where no shutdown makes up for it.
+        pool.wait_idle(FOREVER).unwrap();
+        if pool.state() == RunState::Running {
+            subject.assert_idle();
+        }
+        pool.shutdown();
+        pool.await_termination(FOREVER).unwrap();
+        let timeline = timeline();
+        let ended = |event: &&Event| matches!(event.what, What::Ended);
+        let ended = timeline.events().iter().filter(ended).count();
+        assert_eq!(ended, threads.load(Relaxed), "G5: every thread is joined");
+
+        let returned = subject.is_returned();
+        assert!(
+            !returned || jobs.len() == 1,
+            "G15: a stop returns what it takes"
+        );
+        drop(jobs);
+        let stopped = matches!(rival, Rival::Stop | Rival::ThenStop);
+        let expired = subject.assert_accounted_for(returned, stopped);
+        if let Some(other) = other {
+            other.assert_accounted_for(false, false);
+        }
+        let stats = pool.stats();
+        assert_eq!((stats.scheduled, stats.queued), (0, 0), "G12");
+        assert!(stats.expired >= expired.into() && stats.expired <= 1, "G12");
+    }
+}
