@@ -22,9 +22,7 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
             Entry::Wake(_) => true,
             Entry::Bare(_) | Entry::Interrupt(_) => false,
         });
-        if let Some(thread) = &mut state.thread {
-            thread.unpark();
-        }
+        state.unpark_thread();
         drop(state);
         periodic.iter().for_each(|task| _ = task.withdraw());
         for entry in ended {
@@ -39,7 +37,10 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
     /// Empties the timer, and gives its tasks in the order in which they would have fallen due.
     pub(crate) fn take_tasks(&self) -> Vec<(TaskId, Runnable<P>)> {
         self.drain();
-        let mut entries = self.state.lock().entries.take_all();
+        let mut state = self.state.lock();
+        let mut entries = state.entries.take_all();
+        state.unpark_thread();
+        drop(state);
         entries.sort_unstable_by_key(|(key, _)| *key);
         let tasks = entries.into_iter().filter_map(|(key, entry)| {
             let task = match entry {

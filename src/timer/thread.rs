@@ -36,7 +36,7 @@ impl<P: Platform> Sleeper<P> {
         }
     }
 
-    pub(super) fn unpark(&mut self) {
+    fn unpark(&mut self) {
         if self.until.take().is_some() {
             self.parker.wake_by_ref();
         }
@@ -46,6 +46,10 @@ impl<P: Platform> Sleeper<P> {
 impl<P: Platform, D: Destination<P>> TimerState<P, D> {
     fn is_unused(&self) -> bool {
         self.entries.is_empty() && self.series.is_empty() && self.starters == 0
+    }
+
+    pub(super) fn unpark_thread(&mut self) {
+        self.thread.iter_mut().for_each(Sleeper::unpark);
     }
 
     /// G14: a new earliest entry wakes the thread.
@@ -131,10 +135,13 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
                 _ => (unused || emptied).then(|| now.plus(LINGER)),
             };
             let has_lingered = run_state != RunState::Running || linger <= Some(now);
-            if run_state >= RunState::Stop || (unused && has_lingered) {
+            // G15: the thread keeps the timer alive until a stop has taken its tasks.
+            let stopped = run_state >= RunState::Stop;
+            if (stopped && first.is_none()) || (unused && has_lingered) {
                 state.thread = None;
                 return;
             }
+            let first = first.filter(|_| !stopped);
             if let Some(key) = first.filter(|key| key.due <= now) {
                 self.fire(state, key);
                 continue;
