@@ -59,7 +59,6 @@ trait Scheduler {
     fn new() -> Self;
     fn schedule(&self, delay: Duration, task: impl FnOnce() + Send + 'static);
     fn schedule_and_cancel(&self, delay: Duration);
-    fn stop(&self) {}
 }
 
 impl Scheduler for threadwell::ThreadPool {
@@ -75,10 +74,6 @@ impl Scheduler for threadwell::ThreadPool {
 
     fn schedule_and_cancel(&self, delay: Duration) {
         self.task().delay(delay).submit(|| ()).unwrap().cancel();
-    }
-
-    fn stop(&self) {
-        drop(self.shutdown_now());
     }
 }
 
@@ -169,7 +164,8 @@ fn measure<S: Scheduler>(pending: usize) {
     let kept = bytes_kept(&pool, pending, |_| pool.schedule_and_cancel(HOUR));
     let (name, p50, p99) = (S::NAME, late[SAMPLES / 2], late[SAMPLES * 99 / 100]);
     println!("| {name} | {pending} | {cancel} | {kept} | {run} | {bytes} | {p50} | {p99} |");
-    pool.stop();
+    // Some pools free their tasks in the background, which would show in the next one's bytes.
+    std::mem::forget(pool);
 }
 
 fn main() -> anyhow::Result<()> {
