@@ -117,20 +117,20 @@ impl Program {
             if rival == Rival::ThenCancel {
                 subject.cancel();
             }
-            (subject, rival.perform(&pool))
+            let left = rival.perform(&pool);
+            if matches!(rival, Rival::ThenShutdown | Rival::ThenStop) {
+                await_threads(&pool, &threads);
+            }
+            (subject, left)
         });
 
         // A lost wake-up is a deadlock here, where no shutdown makes up for it.
         pool.wait_idle(FOREVER).unwrap();
         if pool.state() == RunState::Running {
             subject.assert_idle();
+            pool.shutdown();
         }
-        pool.shutdown();
-        pool.await_termination(FOREVER).unwrap();
-        let timeline = timeline();
-        let ended = |event: &&Event| matches!(event.what, What::Ended);
-        let ended = timeline.events().iter().filter(ended).count();
-        assert_eq!(ended, threads.load(Relaxed), "G5: every thread is joined");
+        await_threads(&pool, &threads);
 
         let returned = subject.is_returned();
         assert!(
@@ -147,4 +147,12 @@ impl Program {
         assert_eq!((stats.scheduled, stats.queued), (0, 0), "G12");
         assert!(stats.expired >= expired.into() && stats.expired <= 1, "G12");
     }
+}
+
+fn await_threads(pool: &PoolHandle, threads: &AtomicUsize) {
+    pool.await_termination(FOREVER).unwrap();
+    let timeline = timeline();
+    let ended = |event: &&Event| matches!(event.what, What::Ended);
+    let ended = timeline.events().iter().filter(ended).count();
+    assert_eq!(ended, threads.load(Relaxed), "G5: every thread is joined");
 }
