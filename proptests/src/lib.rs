@@ -13,6 +13,7 @@ extern crate alloc;
 
 mod chains;
 mod ctl;
+mod limits;
 mod pool;
 mod queue;
 mod time;

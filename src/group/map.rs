@@ -216,9 +216,13 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
             return self.tasks.wait(inspection, |_| false);
         };
         let (tasks, pool, priority) = (&self.tasks, &self.tasks.pool, self.options.priority());
-        if let Some(runner) = tasks.inline_runner() {
+        let runner = tasks.inline_runner();
+        if runner.is_some() || pool.holds_permit() {
             let deadline = self.room_deadline.unwrap_or(Deadline::NEVER);
-            let admission = runner.run(|| pool.run_inline(task, priority, deadline));
+            let admission = match runner {
+                Some(runner) => runner.run(|| pool.run_inline(task, priority, deadline)),
+                None => pool.try_admit(task, priority),
+            };
             // Only a view queues the task or refuses it. A refusal stands if no result is to come.
             match admission {
                 Ok(_) => cell.requeued(),

@@ -137,6 +137,10 @@ impl<P: Platform> PoolHandle<P> {
         deadline: Deadline,
         give_up: impl Fn(&Waker) -> bool,
     ) -> Admission<P> {
+        // G16: the room may depend on the caller's own permit.
+        if self.holds_permit() {
+            return self.try_admit(task, priority);
+        }
         let mut pending = PendingTask::new(self, task, priority, WaiterKind::Thread);
         let mut polled = Poll::Pending;
         Listener::<P>::with(|listener| {
@@ -155,10 +159,10 @@ impl<P: Platform> PoolHandle<P> {
         priority: Priority,
         timeout: Duration,
     ) -> Result<TaskId, Rejected> {
-        if !timeout.is_zero() && self.core().is_worker_here() {
-            return self.nest_inline(task, priority, Deadline::after::<P>(timeout));
-        } else if timeout.is_zero() || self.holds_permit() {
+        if timeout.is_zero() {
             return Err(self.reject_as(RejectReason::Full, task, priority));
+        } else if self.core().is_worker_here() {
+            return self.nest_inline(task, priority, Deadline::after::<P>(timeout));
         }
         let admission =
             self.wait_for_room(task, priority, Deadline::after::<P>(timeout), |_| false);

@@ -159,15 +159,17 @@ fn worker_waits_for_a_permit_that_another_worker_has() {
 
 #[test]
 fn task_of_a_view_is_refused_rather_than_wait_for_its_own_permit() {
-    let pool = single(0, WhenFull::Block).build().unwrap();
-    let refusals = on_worker(&pool.limited(1), |own| {
-        let in_map = own.map(0..3, |n| n).map(crate::brief).collect::<Vec<_>>();
-        (
-            refusal(own.execute(|| {})),
-            refusal(own.group().submit(|| {})),
-            in_map,
-        )
-    });
-    let full = Some(RejectReason::Full);
-    assert_eq!(refusals, (full, full, vec![Err("rejected")]));
+    let (callers_run, gate) = busy(0, WhenFull::CallerRuns);
+    for pool in [&single(0, WhenFull::Block).build().unwrap(), &callers_run] {
+        let refusals = crate::promptly(&pool.limited(1), |serial| {
+            on_worker(serial, |own| {
+                let in_map: Vec<_> = own.map(0..3, |n| n).map(crate::brief).collect();
+                let in_group = refusal(own.group().submit(|| {}));
+                (refusal(own.execute(|| {})), in_group, in_map)
+            })
+        });
+        let full = Some(RejectReason::Full);
+        assert_eq!(refusals, (full, full, vec![Err("rejected")]));
+    }
+    gate.open();
 }

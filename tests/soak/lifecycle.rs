@@ -99,7 +99,7 @@ fn steer(world: &World, rng: &mut Rng) {
     let World { plan, pool, .. } = world;
     let mut completed = 0;
     while !world.is_due() {
-        match rng.u8(..8) {
+        match rng.u8(..9) {
             0 | 1 => {
                 let (core, max) = plan.sizes(rng);
                 pool.resize(core, max).unwrap();
@@ -111,7 +111,11 @@ fn steer(world: &World, rng: &mut Rng) {
             6 if rng.bool() => _ = pool.idle().now_or_never(),
             6 => _ = pool.wait_idle(moment(rng)),
             7 => check_snapshot(&pool.snapshot()),
-            _ => {}
+            _ => {
+                pool.pause();
+                thread::park_timeout(moment(rng));
+                pool.resume();
+            }
         }
         let stats = pool.stats();
         assert!(stats.completed >= completed, "G12: {completed}, {stats:?}");

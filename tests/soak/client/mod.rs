@@ -3,6 +3,7 @@
 mod chains;
 mod results;
 mod structured;
+mod views;
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -52,7 +53,7 @@ impl<'a> Client<'a> {
         let flood = outside && self.world.plan.load == Load::Flood && self.rng.u8(..4) > 0;
         self.load = if flood { Load::Flood } else { Load::Mixed };
         // The higher rolls go to the cheapest way in.
-        let roll = self.rng.u8(..if flood { 160 } else { 20 });
+        let roll = self.rng.u8(..if flood { 160 } else { 21 });
         survive(|| match roll {
             0..3 => self.execute(),
             3..7 => self.submit(),
@@ -63,6 +64,7 @@ impl<'a> Client<'a> {
             16 if outside => self.submit_async(),
             17 => self.interrupt(),
             18 => self.chain(),
+            19 => self.in_order(),
             _ => self.execute_plainly(),
         });
     }
@@ -128,18 +130,19 @@ impl<'a> Client<'a> {
 
     /// With options, and a closure too big for a queue entry.
     fn execute(&mut self) {
+        let pool = self.pool_or_view();
         for task in self.batch() {
             let (id, ballast) = (task.id(), [task.id(); 24]);
-            let builder = self.with_options(self.world.pool.task());
+            let builder = self.with_options(pool.task());
             let call = move || assert_eq!(black_box(ballast), [task.run(); 24]);
             self.accepted(id, builder.execute(call));
         }
     }
 
     fn submit(&mut self) {
-        let mut handles = Vec::new();
+        let (pool, mut handles) = (self.pool_or_view(), Vec::new());
         for task in self.batch() {
-            let (id, builder) = (task.id(), self.with_options(self.world.pool.task()));
+            let (id, builder) = (task.id(), self.with_options(pool.task()));
             let handle = self.accepted(id, builder.submit(|| task.run()));
             handles.extend(handle.map(|handle| (id, handle)));
         }
