@@ -274,6 +274,14 @@ impl Judge {
                 Admission::Refused
             }
             Reply::Refused(_) => Admission::Refused,
+            _ if entry.handed => {
+                let queued = entry.id.is_some_and(|id| self.pool.is_queued(id));
+                rule!(
+                    !queued || entry.stopped != Some(true),
+                    "G8: a cancelled job takes no place"
+                );
+                Admission::Accepted
+            }
             _ if placed || entry.deferred => Admission::Accepted,
             _ if ran => {
                 let allowed = policy == CallerRuns || policy == Block && self.is_worker(thread);
@@ -301,6 +309,9 @@ impl Judge {
     }
 
     fn cancelled(&mut self, task: Task, stopped: bool) -> Verdict {
+        let mut calls = self.threads.iter().flat_map(|it| &it.calls);
+        // Whichever of a cancel and a resubmission ends last takes the task out again.
+        let moving = calls.any(|it| matches!(it.call, Call::Submit(offer) if offer.task == task));
         let entry = &mut self.ledger[task];
         entry.cancelling -= 1;
         let earlier = entry.stopped.replace(stopped);
@@ -313,7 +324,8 @@ impl Judge {
                 entry.runner.is_none(),
                 "G7: a task that has begun is not stopped"
             );
-            let held = |id| self.pool.is_queued(id) || self.pool.active.contains(&id);
+            let taken = |id| !entry.handed && self.pool.active.contains(&id);
+            let held = |id| !moving && self.pool.is_queued(id) || taken(id);
             rule!(
                 !entry.id.is_some_and(held),
                 "G8: a cancelled task has freed its place"

@@ -34,6 +34,8 @@ pub enum Fact {
     Resolved(Task, Outcome),
     /// A group or a map of this thread says that an interrupt cut it short.
     CutShort,
+    /// The `on_full` handler keeps the job of the task that this thread submits.
+    Handed,
     Hook(Hook),
     /// Every other thread sleeps or has ended, and the pool says this of itself.
     AtRest(Stats, RunState),

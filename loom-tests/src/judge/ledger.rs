@@ -21,6 +21,10 @@ pub(super) struct Entry {
     pub(super) id: Option<TaskId>,
     /// It waited outside the queue, so its id in the queue is known only once it runs (G15).
     pub(super) deferred: bool,
+    /// The id that its hooks were given. A resubmitted job keeps that, and is queued under another.
+    public_id: Option<TaskId>,
+    /// A handler has kept its job, which may be resubmitted or dropped.
+    pub(super) handed: bool,
     pub(super) admission: Admission,
     pub(super) runner: Option<Runner>,
     pub(super) outcome: Option<Outcome>,
@@ -73,6 +77,8 @@ impl Ledger {
             parent,
             id: None,
             deferred: false,
+            public_id: None,
+            handed: false,
             admission: Admission::Unknown,
             runner: None,
             outcome: None,
@@ -94,7 +100,7 @@ impl Ledger {
     }
 
     pub(super) fn after_hook(&mut self, id: TaskId, outcome: Outcome) -> Verdict {
-        let entry = self.entries.iter_mut().find(|it| it.id == Some(id));
+        let entry = self.entries.iter_mut().find(|it| it.public_id == Some(id));
         let entry = entry.filter(|it| it.outcome == Some(outcome) && !it.hooked);
         rule!(
             entry.is_some(),
@@ -121,6 +127,7 @@ impl Ledger {
         // After a stop, a scope or a group takes back what has not begun.
         let recalled = entry.kind != Kind::Free && pool.state() >= RunState::Stop;
         taken_out
+            || entry.handed
             || recalled
             || entry.admission == Admission::Discarded
             || self.may_be_cancelled(entry.task)
@@ -182,11 +189,13 @@ impl Judge {
         rule!(!cancelled, "G7: a cancelled task never runs");
         thread.tasks.push(task);
         if let Some(id) = thread.announced.take() {
+            let placed = entry.id.filter(|own| self.pool.accepted.contains(own));
             rule!(
-                entry.id.is_none_or(|own| own == id) || !self.pool.accepted.contains(&id),
+                entry.handed || placed.is_none_or(|own| own == id),
                 "G1: a task keeps its id"
             );
-            (entry.id, entry.runner) = (Some(id), Some(Runner::Pool));
+            (entry.id, entry.public_id) = (placed.or(Some(id)), Some(id));
+            entry.runner = Some(Runner::Pool);
         } else {
             let held = entry.id.is_some_and(|id| self.pool.active.contains(&id));
             rule!(!held, "G9: a worker runs the before hook first");

@@ -19,6 +19,8 @@ mod ledger;
 mod replica;
 mod rest;
 
+use threadwell::platform::Wait;
+
 use crate::{Event, Fault, RunState, Step, Timeline, What, timeline};
 use calls::Frame;
 pub use facts::{Call, Change, Fact, Hook, Kind, Offer, Outcome, Patience, Reply, Settings, Task};
@@ -62,10 +64,21 @@ struct ThreadState {
     /// The tasks that it is in, likewise.
     tasks: Vec<Task>,
     life: Life,
+    replacement: Replacement,
     /// The task whose before hook has run here, and whose body has yet to begin.
     announced: Option<threadwell::TaskId>,
     /// The last task that it took, by its id in the queue.
     taken: Option<threadwell::TaskId>,
+}
+
+/// Whether a worker may be having itself replaced.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Replacement {
+    #[default]
+    None,
+    Alone,
+    /// Another worker was at it too, at some moment.
+    Contended,
 }
 
 /// How far a thread has got through a worker's hooks.
@@ -93,6 +106,10 @@ impl Judge {
             What::Note(note) => note.get().map_or(Ok(()), |fact| self.fact(thread, fact)),
             What::Fault(Fault::KeepAliveExpiry) => self.pool.keep_alive_ran_out(thread),
             What::WaitRanOut => self.pool.time_passed(),
+            What::Returned => {
+                self.threads[thread].replacement = Replacement::None;
+                Ok(())
+            }
             What::Ended => {
                 let life = &mut self.threads[thread].life;
                 rule!(*life != Life::Working, "G9: a worker runs its stop hook");
@@ -116,6 +133,12 @@ impl Judge {
         if let Step::Took(_, task) | Step::Inline(task) = step {
             self.threads[thread].taken = Some(task);
         }
+        let replacement = &mut self.threads[thread].replacement;
+        if let Step::Took(..) | Step::Unlocked(_) = step {
+            *replacement = Replacement::None;
+        }
+        let alone = *replacement == Replacement::Alone && step == Step::Waits(Wait::Replacement);
+        rule!(!alone, "G2: a replacement waits only for another");
         if let Step::Replaced(_) = step {
             let leaving = self
                 .pool
@@ -149,6 +172,10 @@ impl Judge {
             }
             Fact::Dropped(task) => return self.ledger[task].drop_once(),
             Fact::Resolved(task, outcome) => return self.resolved(thread, task, outcome),
+            Fact::Handed => {
+                let offer = self.offer(thread).expect("a handler runs in a submission");
+                self.ledger[offer.task].handed = true;
+            }
             Fact::CutShort => return self.was_interrupted(thread),
             Fact::Hook(hook) => return self.hook(thread, hook),
             Fact::AtRest(stats, state) => return self.at_rest(stats, state),
@@ -191,7 +218,12 @@ impl Judge {
                 *life = Life::Stopped;
             }
             Hook::Before(id) => *announced = Some(in_queue(id)),
-            Hook::After(id, outcome) => return self.ledger.after_hook(in_queue(id), outcome),
+            Hook::After(id, outcome) => {
+                self.ledger.after_hook(in_queue(id), outcome)?;
+                if outcome == Outcome::Panic {
+                    self.may_replace(thread);
+                }
+            }
             Hook::Terminated => {
                 rule!(
                     self.pool.state() == RunState::Tidying,
@@ -203,6 +235,15 @@ impl Judge {
             }
         }
         Ok(())
+    }
+
+    fn may_replace(&mut self, thread: usize) {
+        self.threads[thread].replacement = Replacement::Alone;
+        let at_it = |it: &ThreadState| it.replacement != Replacement::None;
+        if self.threads.iter().filter(|it| at_it(it)).count() > 1 {
+            let rivals = self.threads.iter_mut().filter(|it| at_it(it));
+            rivals.for_each(|it| it.replacement = Replacement::Contended);
+        }
     }
 
     fn replay(timeline: &Timeline) -> Self {

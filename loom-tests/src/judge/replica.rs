@@ -31,6 +31,9 @@ pub(super) struct Replica {
     pub(super) last_returned: Range<usize>,
     /// The idle stack, with the next to be woken last.
     idle: Vec<WorkerId>,
+    searcher: Option<WorkerId>,
+    /// Tasks that were taken out of the queue while a worker was on its way to it.
+    withdrawn_from_searcher: Vec<TaskId>,
     pub(super) workers: BTreeMap<WorkerId, Worker>,
     /// The threads that are adding a worker and have yet to register it.
     adders: BTreeMap<usize, Adder>,
@@ -47,6 +50,8 @@ pub(super) struct Replica {
     pub(super) released: Vec<TaskId>,
     /// One of them is due, and the next step queues it.
     pub(super) releasing: bool,
+    /// A worker has started since max was lowered past it. Idle workers learn of that at their next look.
+    pub(super) late_surplus: bool,
     /// The highest that max has been. An addition may have been decided under it.
     highest_max: usize,
     /// How many waits have run out. No clock moves otherwise.
@@ -94,6 +99,7 @@ impl Replica {
 
     pub(super) fn configure(&mut self, settings: Settings) {
         self.settings = Some(settings);
+        self.late_surplus = false;
         self.highest_max = self.highest_max.max(settings.max);
     }
 
@@ -183,6 +189,23 @@ impl Replica {
                 self.deferred -= 1;
                 self.releasing = step == Step::Released;
             }
+            Step::Withdrawn(task) if self.searcher.is_some() => {
+                self.withdrawn_from_searcher.push(task)
+            }
+            Step::Woke(id) => self.searcher = Some(id),
+            Step::Took(id, _) | Step::Idle(id) | Step::Left(id, _) if self.searcher == Some(id) => {
+                self.searcher = None
+            }
+            _ => {}
+        }
+        match step {
+            Step::Inline(task) => {
+                let needless = self.withdrawn_from_searcher.contains(&task);
+                rule!(
+                    !needless,
+                    "G10: no task runs inline while a worker is on its way to it"
+                );
+            }
             Step::Queued(task) => {
                 let released = std::mem::take(&mut self.releasing);
                 self.released.extend(released.then_some(task));
@@ -200,7 +223,9 @@ impl Replica {
             }
             Step::Withdrawn(task) if self.dequeue(task).is_none() => {
                 let holder = self.workers.values_mut().find(|it| it.first == Some(task));
-                let first = holder.and_then(|it| it.first.take());
+                let first = holder
+                    .filter(|it| it.phase == Phase::Started)
+                    .and_then(|it| it.first.take());
                 rule!(first.is_some(), "G1: only a waiting task is withdrawn");
                 self.active.retain(|id| *id != task);
             }
@@ -254,6 +279,7 @@ impl Replica {
                 self.accepted.extend(first);
                 self.started += usize::from(reserved);
                 self.largest = self.largest.max(self.started);
+                self.late_surplus |= self.has_surplus();
             }
             Step::Locked(id) => {
                 let worker = self.worker(id);

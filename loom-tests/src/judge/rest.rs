@@ -5,7 +5,7 @@ use threadwell::Stats;
 use super::calls::Frame;
 use super::ledger::Admission;
 use super::replica::Phase;
-use super::{Call, Judge, Outcome, Settings, Task, ThreadState, Verdict};
+use super::{Call, Judge, Kind, Outcome, Settings, Task, ThreadState, Verdict};
 use crate::RunState;
 
 impl Judge {
@@ -72,7 +72,7 @@ impl Judge {
         }
         if idle {
             rule!(
-                pool.started <= settings.max,
+                pool.started <= settings.max || pool.late_surplus,
                 "G2: at rest, no worker is idle above max"
             );
             let open = pool.state() == RunState::Running || pool.expects_follow_ups();
@@ -103,7 +103,7 @@ impl Judge {
 
     fn may_wait(&self, thread: usize, frame: &Frame, settings: &Settings) -> Verdict {
         let pool = &self.pool;
-        let on_worker = self.is_worker(thread);
+        let (on_worker, stopped) = (self.is_worker(thread), pool.state() >= RunState::Stop);
         rule!(!frame.awaits_spawn, "G3: no spawn is in flight");
         match frame.call {
             Call::Hold => {}
@@ -111,7 +111,9 @@ impl Judge {
                 rule!(!on_worker, "G10: a worker never waits for room");
                 return self.is_full(frame, settings);
             }
-            Call::Join(task) if on_worker => return self.is_out_of_reach(task),
+            Call::Join(task) if on_worker || stopped && self.ledger[task].kind != Kind::Free => {
+                return self.is_out_of_reach(task);
+            }
             Call::Join(task) | Call::Await(task) => {
                 rule!(!self.ledger[task].is_over(), "G7: the task is over");
             }
@@ -120,7 +122,6 @@ impl Judge {
                 let mut pending = frame.tasks.iter().filter(pending).peekable();
                 let awaited = pending.peek().is_some() && pool.load() > 0;
                 rule!(awaited, "G7: all its tasks are over");
-                let stopped = pool.state() >= RunState::Stop;
                 if on_worker || stopped {
                     pending.try_for_each(|task| self.is_out_of_reach(*task))?;
                 }
@@ -170,7 +171,12 @@ impl Judge {
     fn is_out_of_reach(&self, task: Task) -> Verdict {
         let entry = &self.ledger[task];
         rule!(!entry.is_over(), "G7: {task:?} is over");
-        rule!(entry.runner.is_some(), "G10: {task:?} is not running");
+        let queued = entry.id.is_some_and(|id| self.pool.is_queued(id));
+        let kept = entry.handed && !queued && self.pool.state() < RunState::Stop;
+        rule!(
+            entry.runner.is_some() || kept,
+            "G10: {task:?} is not running"
+        );
         Ok(())
     }
 }

@@ -152,7 +152,7 @@ impl Actor {
             | Call::WaitIdle
             | Call::AwaitTermination
             | Call::Drop => {
-                self.world.system.witness(returns);
+                self.world.learn(returns);
             }
             _ => note(returns),
         }
@@ -301,7 +301,7 @@ impl Actor {
             Some(error) if error.is_panic() => Outcome::Panic,
             Some(_) => Outcome::Cancelled,
         };
-        self.world.system.witness(Fact::Resolved(task, outcome));
+        self.world.learn(Fact::Resolved(task, outcome));
     }
 
     pub fn join(&self, handle: Option<Handle>) {
@@ -334,9 +334,9 @@ impl Actor {
         handle.expect("the operation needs a running task")
     }
 
-    pub fn queued(&self) -> Arc<Handle> {
-        let handle = self.world.shared().queued.clone();
-        handle.expect("the operation needs a queued task")
+    /// `None` once a join has taken it.
+    pub fn queued(&self) -> Option<Arc<Handle>> {
+        self.world.shared().queued.clone()
     }
 
     pub fn set(&self, change: Change) {

@@ -25,9 +25,14 @@ fn one_in(odds: u32) -> bool {
 
 fn any_operation(allowed: impl Fn(&Operation) -> bool) -> &'static Operation {
     let needs_a_scene = |it: &Operation| {
-        [Trait::NeedsRunning, Trait::NeedsQueued, Trait::Inside]
-            .iter()
-            .any(|need| it.is(*need))
+        [
+            Trait::NeedsRunning,
+            Trait::NeedsQueued,
+            Trait::NeedsJob,
+            Trait::Inside,
+        ]
+        .iter()
+        .any(|need| it.is(*need))
     };
     let options = OPERATIONS
         .iter()
@@ -64,7 +69,7 @@ fn crowd(settings: fn() -> Settings, clients: usize, times: usize, act: fn(&Acto
             .faults(Fault::RefusedSpawn, 2)
             .faults(Fault::SpuriousWakeup, 4);
         model.check(move || {
-            let mut run = Run::new(World::new(settings()));
+            let mut run = Run::new(World::new(settings(), &[]));
             race(|| {
                 run.begin(2);
                 for name in &CLIENTS[..clients] {

@@ -1,10 +1,11 @@
 //! What users do to a pool. Each operation races each other one, in each scene.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use threadwell::{Priority, ShutdownOutcome, TaskError};
-use threadwell_loom_tests::judge::{Call, Change, Fact, Kind, Patience, Reply, Task};
+use threadwell::{Job, Priority, ShutdownOutcome, TaskError};
+use threadwell_loom_tests::judge::{Call, Change, Fact, Kind, Offer, Patience, Reply, Task};
 use threadwell_loom_tests::*;
 
 use crate::actor::{Actor, Handle, Token, Work, bare};
@@ -35,6 +36,7 @@ pub enum Trait {
     /// It is of interest only in a scene that has this.
     NeedsRunning,
     NeedsQueued,
+    NeedsJob,
     NeedsBound,
 }
 
@@ -56,6 +58,7 @@ operations! {
 
     execute [Basic, Submits] |it| it.execute(Work::Brief);
     execute_long [Basic, Submits] |it| it.execute(Work::Long);
+    execute_panicking [Submits] |it| it.execute(Work::Panic);
     execute_urgent [Submits, NeedsQueued] |it| with_priority(it, Priority::HIGH);
     execute_lowly [Submits, NeedsQueued] |it| with_priority(it, Priority::LOW);
     submit_and_join [Basic, Waits] |it| it.join(it.submit(Work::Brief));
@@ -72,12 +75,17 @@ operations! {
     then_and_forget [Submits] |it| drop(it.then(it.submit(Work::Brief)));
 
     cancel_running [NeedsRunning] |it| it.cancel(&it.running());
-    cancel_queued [Basic, NeedsQueued] |it| it.cancel(&it.queued());
+    cancel_queued [Basic, NeedsQueued] |it| it.queued().iter().for_each(|task| it.cancel(task));
     await_running [Waits, Outside, NeedsRunning] |it| it.wait_for(&it.running(), FOREVER);
-    await_queued [Waits, Outside, NeedsQueued] |it| it.wait_for(&it.queued(), FOREVER);
+    await_queued [Waits, Outside, NeedsQueued] |it| it.queued().iter().for_each(|task| it.wait_for(task, FOREVER));
+    join_queued [Waits, NeedsQueued] join_queued;
+    join_two_deep [Waits] join_two_deep;
+    resubmit_job [NeedsJob, NeedsQueued] resubmit_job;
+    run_job [NeedsJob, NeedsQueued] |it| _ = it.world.system.take_job().map(|job| run(it, job));
 
     scope [Waits] scope;
-    scope_with_subtask [Waits] scope_with_subtask;
+    scope_with_subtask [Waits] |it| scope_with_subtask(it, |_| ());
+    scope_with_long_parent [Waits] |it| scope_with_subtask(it, Actor::hold);
     group [Waits] |it| group(it, Work::Brief);
     first_ok [Waits] first_ok;
     fail_fast [Waits] fail_fast;
@@ -103,10 +111,10 @@ operations! {
     await_termination [Closes, Waits] |it| _ = it.call(Call::AwaitTermination, || it.pool().await_termination(FOREVER));
     shutdown [Basic, Closes] |it| _ = it.call(Call::Shutdown, || it.pool().shutdown());
     stop [Basic, Closes] |it| drop(it.stop());
-    stop_and_run_jobs [Closes, Waits, Outside, NeedsQueued] stop_and_run_jobs;
+    stop_and_run_jobs [Closes, Waits, Outside, NeedsQueued] |it| it.stop().into_iter().for_each(|job| run(it, job));
     stop_and_keep_jobs [Closes] stop_and_keep_jobs;
     shutdown_within [Closes] shutdown_within;
-    drop_pool [Basic, Closes, Waits] drop_pool;
+    drop_pool [ Closes, Waits] drop_pool;
 }
 
 /// Finds the operation that a scene names.
@@ -130,6 +138,38 @@ fn submit_and_cancel(it: &Actor) {
     });
     handle.iter().for_each(|handle| it.cancel(handle));
     it.join(handle);
+}
+
+/// A join takes the handle, so of two operations that need it, one may come too late.
+fn join_queued(it: &Actor) {
+    let handle = it.world.shared().queued.take();
+    it.join(handle.and_then(Arc::into_inner));
+}
+
+fn join_two_deep(it: &Actor) {
+    let inner = it.clone();
+    it.join(it.submit(Work::Calls(Box::new(move || {
+        inner.join(inner.submit(Work::Brief))
+    }))));
+}
+
+fn resubmit_job(it: &Actor) {
+    let task = it.world.shared().last_queued.expect("the scene has a job");
+    let (priority, patience) = (Priority::NORMAL, Patience::Policy);
+    if let Some(job) = it.world.system.take_job() {
+        it.call(
+            Call::Submit(Offer {
+                task,
+                priority,
+                patience,
+            }),
+            || it.pool().resubmit(job),
+        );
+    }
+}
+
+fn run(it: &Actor, job: Job) {
+    it.call(Call::Other("run"), || job.run());
 }
 
 fn wait_for_room(it: &Actor, patience: Patience, timeout: Duration) {
@@ -191,11 +231,14 @@ fn scope(it: &Actor) {
 }
 
 /// The subtask enters the scope on another thread, while the scope's own may be waiting.
-fn scope_with_subtask(it: &Actor) {
+fn scope_with_subtask(it: &Actor, then: fn(&Actor)) {
     it.call(Call::Gather, || {
         it.pool().scope(|scope| {
             let subtask = it.draft(Kind::Scoped, Work::Brief);
-            let submit = move || _ = it.offer(subtask, |body| scope.execute(bare(body)));
+            let submit = move || {
+                it.offer(subtask, |body| scope.execute(bare(body)));
+                then(it);
+            };
             let parent = it.draft(Kind::Scoped, Work::Calls(Box::new(submit)));
             it.offer(parent, |body| scope.execute(bare(body)));
         });
@@ -300,12 +343,6 @@ fn wait_idle(it: &Actor) {
     if it.call(Call::WaitIdle, || it.pool().wait_idle(FOREVER)) == Some(Ok(())) {
         let resolved = running.is_none_or(|handle| handle.1.is_finished());
         assert!(resolved, "G12: an idle pool has resolved its handles");
-    }
-}
-
-fn stop_and_run_jobs(it: &Actor) {
-    for job in it.stop() {
-        it.call(Call::Other("run"), || job.run());
     }
 }
 

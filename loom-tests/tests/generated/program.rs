@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use threadwell_loom_tests::judge::{Call, judge_so_far};
+use threadwell_loom_tests::judge::{Call, Change, judge_so_far};
 use threadwell_loom_tests::*;
 
 use crate::actor::{Actor, Work};
@@ -44,7 +44,7 @@ pub struct Run {
 
 impl Program {
     pub fn run(&self) {
-        let mut run = Run::new(World::new(self.scene.settings));
+        let mut run = Run::new(World::new(self.scene.settings, self.scene.parts));
         let (world, panics) = (run.world.clone(), u32::from(self.mishap == Mishap::Panic));
         let actors = ["a", "b"].map(|name| Actor::new(&world, name));
         if self.scene.has(Part::Unstaged) {
@@ -142,8 +142,16 @@ impl Run {
             }
             Part::Queued => {
                 let handle = it.submit(Work::Brief).map(Arc::new);
-                it.world.shared().queued = handle;
+                let mut shared = it.world.shared();
+                (shared.last_queued, shared.queued) = (handle.as_ref().map(|it| it.0), handle);
             }
+            Part::Handed => {
+                it.set(Change::Capacity(Some(0)));
+                self.set(Part::Queued, it, first);
+                it.set(Change::Capacity(None));
+            }
+            Part::ThreadsRefused => it.world.system.refuse_threads(),
+            Part::Set(change) => it.set(change),
             Part::After(name) => (operations::named(name).run)(it),
             Part::Blocked(name) | Part::Spawning(name) => {
                 if part == Part::Spawning(name) {
@@ -152,7 +160,7 @@ impl Run {
                 it.world.system.claim_threads(1);
                 self.start_client(&Actor::new(&it.world, "other"), operations::named(name));
             }
-            Part::Unfused | Part::Unstaged => {}
+            Part::Crowded | Part::NoInlineStack | Part::Unfused | Part::Unstaged => {}
         }
     }
 
@@ -184,7 +192,8 @@ impl Run {
         if released || unfinished.is_some() {
             world.rest();
         }
-        let jobs = mem::take(&mut world.shared().jobs);
+        let mut jobs = mem::take(&mut world.shared().jobs);
+        jobs.extend(world.system.take_job());
         if !jobs.is_empty() {
             drop(jobs);
             world.rest();

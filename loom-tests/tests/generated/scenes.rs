@@ -13,7 +13,7 @@ pub struct Scene {
 }
 
 /// One step in setting a scene.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     /// This many workers, all idle.
     Idle(usize),
@@ -31,12 +31,22 @@ pub enum Part {
     Acting,
     /// A queued task with a handle.
     Queued,
+    /// A task with a handle, whose job the pool's `on_full` handler keeps. Operations take it for queued.
+    Handed,
+    /// Every thread is refused from here until the race begins.
+    ThreadsRefused,
+    /// This setter has been called.
+    Set(Change),
     /// This operation has been performed.
     After(&'static str),
     /// Another thread waits in this operation.
     Blocked(&'static str),
     /// Another thread is in this operation, whose spawn is in flight until the race begins.
     Spawning(&'static str),
+    /// An inline run within another moves to a new thread.
+    NoInlineStack,
+    /// The scene leaves loom a thread for only one operation.
+    Crowded,
     /// Loom also switches threads just after a lock is taken.
     Unfused,
     /// Everything is explored, from `build` to a drop that races the operations.
@@ -81,16 +91,23 @@ scenes! {
     full_and_caller_runs: sized(1, 1).bounded(0, CallerRuns), [Ending];
     submitter_blocked: sized(0, 1).bounded(0, Block), [Ending, Blocked("execute")];
     submitter_blocked_by_queue: sized(1, 1).bounded(1, Block), [Busy, Queued, Blocked("execute_long")];
-    future_neglected: sized(1, 1).bounded(1, Reject), [Ending, Queued, Blocked("neglect_submission")];
     continuing: sized(0, 1).bounded(1, DiscardOldest), [Ending, After("then_and_forget")];
+    future_neglected: sized(1, 1).bounded(0, Reject), [Ending, Blocked("neglect_submission")];
     two_ending: sized(2, 2), [Ending, Ending, Queued];
-    panicking: sized(1, 1), [Panicking, After("execute")];
+    panicking: sized(1, 1), [Panicking, After("execute_panicking")];
+    job_kept: sized(1, 1), [Busy, Handed];
+    job_kept_below_core: sized(1, 1), [Busy, Handed, Set(Change::Sizes(2, 2))];
+    starting_above_max: sized(3, 3), [Crowded, Idle(2), Spawning("execute_long"), Set(Change::Sizes(1, 2))];
+    short_of_threads: sized(2, 2).bounded(1, Block), [Busy, ThreadsRefused, After("execute_long"), Blocked("execute")];
+    scope_waiting: sized(1, 1), [Busy, Blocked("scope")];
     above_max: sized(2, 2).bounded(1, Reject), [Busy, Ending, Queued, After("shrink")];
     first_spawn_in_flight: sized(1, 1).bounded(1, Reject), [Spawning("execute")];
     spare_spawn_in_flight: sized(2, 2).bounded(0, Reject), [Busy, Spawning("prestart")];
+    dropped_with_a_spawn_in_flight: sized(1, 1), [Spawning("execute"), Blocked("drop_pool")];
     draining: sized(1, 2).bounded(1, Reject), [Ending, Queued, After("shutdown")];
     stopping: sized(1, 1), [Resolving, After("stop")];
-    in_a_task: sized(1, 1), [Acting, Queued];
+    in_a_task: sized(1, 1), [NoInlineStack, Acting, Queued];
+    in_a_task_with_a_job_kept: sized(1, 1), [Acting, Handed];
     in_a_task_of_a_full_pool: sized(1, 1).bounded(0, Block), [Acting];
     in_a_task_beside_an_idle_worker: sized(2, 2), [Idle(2), Acting];
     in_a_task_while_draining: sized(1, 2), [Acting, Blocked("drop_pool")];

@@ -16,7 +16,8 @@ use crate::scenes::{Part, Scene};
 const FILTER: &str = "MODEL_FILTER";
 /// Loom's search gains a preemption for as long as it has taken at most this many executions.
 const SMALL_PAIR: u64 = 12;
-const SMALL_SINGLE: u64 = 60;
+const SMALL_SINGLE: u64 = 40;
+const SMALL_SCENE: u64 = 1000;
 const HIGHEST_BOUND: u8 = 5;
 /// Shuttle's executions of each program.
 const SCHEDULES: u64 = 8;
@@ -26,7 +27,8 @@ fn suits(scene: &Scene, operation: &Operation) -> bool {
     operation.traits.iter().all(|it| match it {
         Trait::NeedsRunning => running.into_iter().any(|part| scene.has(part)),
         Trait::Inside => scene.has(Part::Acting),
-        Trait::NeedsQueued => scene.has(Part::Queued),
+        Trait::NeedsQueued => scene.has(Part::Queued) || scene.has(Part::Handed),
+        Trait::NeedsJob => scene.has(Part::Handed),
         Trait::NeedsBound => scene.settings.capacity.is_some(),
         _ => true,
     })
@@ -46,6 +48,7 @@ fn programs(scene: &'static Scene) -> impl Iterator<Item = Program> {
             .filter(|b| !b.is(Trait::Inside))
             .map(move |b| [a, b])
     });
+    let pairs = pairs.filter(|[a, _]| a.is(Trait::Absent) || !scene.has(Part::Crowded));
     let mishaps = [
         Mishap::ExpiryOrRefusal,
         Mishap::Panic,
@@ -67,21 +70,26 @@ impl Program {
 
     /// Loom searches one in this many of the programs like this one.
     fn rarity(&self) -> u64 {
-        if self.is_single() {
-            return 1;
-        }
-        let basic = self.operations.iter().filter(|it| it.is(Trait::Basic));
-        let interrupts = |it: &Operation| it.is(Trait::Closes) || it.is(Trait::NeedsRunning);
         let [a, b] = self.operations;
-        let by_operations = if a.is(Trait::Inside) && interrupts(b) {
-            1
-        } else {
-            [16, 8, 1][basic.count()]
+        let interrupts = b.is(Trait::Closes) || b.is(Trait::NeedsRunning);
+        let same_task = self.operations.iter().all(|it| it.is(Trait::NeedsQueued));
+        let same_wait = self
+            .operations
+            .iter()
+            .all(|it| it.is(Trait::Closes) && it.is(Trait::Waits));
+        let meet = same_task || same_wait || a.is(Trait::Inside) && interrupts;
+        let by_operations = match (a.is(Trait::Basic), b.is(Trait::Basic)) {
+            _ if self.is_single() || meet => 1,
+            (true, true) => 1,
+            (true, false) | (false, true) => 16,
+            (false, false) => 48,
         };
-        let by_mishap = match self.mishap {
-            Mishap::ExpiryOrRefusal => 1,
-            Mishap::Panic => 12,
-            Mishap::SpuriousWakeup => 24,
+        let by_mishap = match (self.mishap, self.is_single()) {
+            (Mishap::ExpiryOrRefusal, _) => 1,
+            (Mishap::Panic, true) => 2,
+            (Mishap::SpuriousWakeup, true) => 6,
+            (Mishap::Panic, false) => 24,
+            (Mishap::SpuriousWakeup, false) => 96,
         };
         by_operations * by_mishap
     }
@@ -122,6 +130,9 @@ impl Program {
             return self.check(model.schedules((SCHEDULES * effort()) as usize));
         }
         let small = match self.mishap {
+            Mishap::ExpiryOrRefusal if self.operations.iter().all(|it| it.is(Trait::Absent)) => {
+                SMALL_SCENE
+            }
             Mishap::ExpiryOrRefusal if self.is_single() => SMALL_SINGLE,
             _ => SMALL_PAIR,
         };

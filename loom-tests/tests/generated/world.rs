@@ -1,14 +1,16 @@
 //! One execution's pool, with hooks that report to the judge, and what its actors share.
 
+use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use threadwell::Job;
 use threadwell::platform::{Platform, SpawnError, Word};
-use threadwell_loom_tests::judge::{Fact, Hook, Outcome, Settings};
+use threadwell::{Job, Rejected};
+use threadwell_loom_tests::judge::{Fact, Hook, Outcome, Settings, Task};
 use threadwell_loom_tests::*;
 
 use crate::actor::Handle;
+use crate::scenes::Part;
 
 /// Loom allows this many threads besides the first, counting those that have ended.
 const MOST_THREADS: usize = if cfg!(loom) { 4 } else { usize::MAX };
@@ -26,6 +28,7 @@ pub struct Shared {
     /// The scene's last running task that has a handle, and its last queued one.
     pub running: Option<Arc<Handle>>,
     pub queued: Option<Arc<Handle>>,
+    pub last_queued: Option<Task>,
     /// Jobs that their holder neither runs nor drops until the end.
     pub jobs: Vec<Job>,
     /// Where long tasks wait. `None` once they have been let go.
@@ -40,11 +43,38 @@ pub struct System {
     threads: AtomicUsize,
     /// The next spawn waits here.
     pub slow_spawn: Mutex<Option<Gate>>,
+    /// The first job that the handler got, in a pool that has one. It refuses the others.
+    pub handed: Mutex<Handed>,
+    refuses_threads: AtomicBool,
     /// Whether hooks take time, in which other threads can run.
     racing: AtomicBool,
 }
 
+pub enum Handed {
+    NotYet,
+    Kept(Job),
+    Taken,
+}
+
 impl System {
+    fn on_full(&self, job: Job) -> Result<(), Rejected> {
+        self.foreign_code();
+        let mut handed = self.handed.lock().unwrap();
+        if let Handed::NotYet = *handed {
+            note(Fact::Handed);
+            *handed = Handed::Kept(job);
+            return Ok(());
+        }
+        drop(handed);
+        Err(job.refuse())
+    }
+
+    pub fn take_job(&self) -> Option<Job> {
+        match mem::replace(&mut *self.handed.lock().unwrap(), Handed::Taken) {
+            Handed::Kept(job) => Some(job),
+            Handed::NotYet | Handed::Taken => None,
+        }
+    }
     /// Takes a moment in which other threads can run.
     ///
     /// Loom reorders only steps that conflict, so all who call this touch one word.
@@ -60,7 +90,7 @@ impl System {
         }
     }
 
-    /// Notes something that foreign code does, or that a waiter has learnt. A note alone is no step.
+    /// Notes something that foreign code does. A note alone is no step.
     pub fn witness(&self, fact: Fact) {
         self.foreign_code();
         note(fact);
@@ -68,6 +98,11 @@ impl System {
 
     pub fn set_racing(&self, racing: bool) {
         self.racing.store(racing, Relaxed);
+        self.refuses_threads.store(false, Relaxed);
+    }
+
+    pub fn refuse_threads(&self) {
+        self.refuses_threads.store(true, Relaxed);
     }
 
     pub fn spare_threads(&self) -> usize {
@@ -93,8 +128,8 @@ impl System {
         if let Some(gate) = slow {
             gate.wait();
         }
-        if self.spare_threads() == 0 {
-            return Err("loom has no more threads".into());
+        if self.spare_threads() == 0 || self.refuses_threads.load(Relaxed) {
+            return Err("there are no more threads".into());
         }
         self.claim_threads(1);
         Ok(())
@@ -102,15 +137,25 @@ impl System {
 }
 
 impl World {
-    pub fn new(settings: Settings) -> Arc<Self> {
+    pub fn new(settings: Settings, parts: &[Part]) -> Arc<Self> {
         let system = Arc::new(System {
             witness: Word::new(0),
             threads: AtomicUsize::new(0),
             slow_spawn: Mutex::new(None),
+            handed: Mutex::new(Handed::NotYet),
+            refuses_threads: AtomicBool::new(false),
             racing: AtomicBool::new(false),
         });
         note(Fact::Built(settings));
-        let owner = with_hooks(builder(settings), &system).build().unwrap();
+        let mut builder = with_hooks(builder(settings), &system);
+        if parts.contains(&Part::Handed) {
+            let system = system.clone();
+            builder = builder.on_full(move |job| system.on_full(job));
+        }
+        if parts.contains(&Part::NoInlineStack) {
+            builder = builder.inline_stack(0);
+        }
+        let owner = builder.build().unwrap();
         let pool = owner.handle();
         let shared = Mutex::new(Shared {
             owner: Some(owner),
@@ -129,6 +174,15 @@ impl World {
         self.shared
             .try_lock()
             .expect("no thread keeps it while another runs")
+    }
+
+    /// Notes what a waiter has learnt. It first takes the pool's locks, so that loom also tries it
+    /// before whatever the waker still has to do under them.
+    pub fn learn(&self, fact: Fact) {
+        if self.system.racing.load(Relaxed) {
+            self.pool.stats();
+        }
+        self.system.witness(fact);
     }
 
     /// Waits for the other threads to come to rest, and shows the judge what the pool says then.

@@ -141,7 +141,7 @@ fn task_runs_its_refused_subtask_while_the_scope_waits() {
 #[test]
 fn scope_waits_for_a_spilled_task_and_runs_one_that_is_kept() {
     let model = Model::new().staged().schedules(400);
-    let model = model.preemptions(Some(3)).fuse_locks(false);
+    let model = model.preemptions(Some(3));
     model.faults(Fault::KeepAliveExpiry, 0).covers(&[G1], || {
         let (second, (keep, kept)) = (warm(sized(1, 1), 1), mpsc::channel());
         let other = second.handle();
