@@ -162,7 +162,8 @@ impl Judge {
             pool.free_places(settings) <= kept && !worker_is_free,
             "G8: there is room"
         );
-        let grown = pool.started >= settings.max || frame.refused_a_thread;
+        // It may have found the pool at max on account of another's spawn, which was then refused.
+        let grown = pool.started >= settings.max || frame.refused_a_thread || pool.short_of_threads;
         rule!(pool.started > 0 && grown, "G3: a worker can be added");
         Ok(())
     }
