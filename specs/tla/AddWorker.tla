@@ -7,16 +7,27 @@ Cleared(me) ==
     [me EXCEPT !.seen = <<>>, !.limit = 0, !.latest = Running, !.child = None, !.then = "none"]
 
 (* G4: tasks may have queued while threads were refused, so a submitter looks for a backlog. *)
+Surveying(me) == [Cleared(me) EXCEPT !.pc = "survey", !.goal = "backlog", !.refused = FALSE]
+
+(* G4: other releases may have chosen the same slot. *)
+Released(me) == Surveying(me)
+
+Ensuring(me) == [Cleared(me) EXCEPT !.pc = "ensureWorker", !.goal = "none"]
+
 Added(me) ==
     IF me.goal = "replace" THEN [Blank EXCEPT !.pc = "replaced"]
+    ELSE IF me.goal = "ensure" THEN Ensuring(me)
+    ELSE IF me.goal = "release" THEN Released(me)
     ELSE IF me.goal = "prestart" THEN [Cleared(me) EXCEPT !.pc = "survey", !.added = @ + 1]
-    ELSE [Cleared(me) EXCEPT !.pc = "survey", !.goal = "backlog", !.refused = FALSE]
+    ELSE Surveying(me)
 
 (* G3: a worker that cannot be replaced stays. *)
 NotReplaced == [Blank EXCEPT !.pc = "next"]
 
 NotAdded(me) ==
     IF me.goal = "replace" THEN NotReplaced
+    ELSE IF me.goal = "ensure" THEN Ensuring(me)
+    ELSE IF me.goal = "release" THEN Released(me)
     ELSE IF me.goal = "task" THEN [Cleared(me) EXCEPT !.pc = "execute", !.goal = "none"]
     ELSE Returned(me)
 
@@ -120,9 +131,9 @@ Start(t, w) ==
              THEN /\ books' = [books EXCEPT !.starting = starting]
                   /\ UNCHANGED <<asleep, ghost>>
              ELSE /\ books' = [PromiseAll(books) EXCEPT
-                                    !.starting = starting, !.started = @ + 1,
+                                    !.starting = starting, !.started = @ + 1, !.stays = FALSE,
                                     !.active = IF s.first = None THEN @ ELSE @ + 1]
-                  /\ asleep' = asleep \ (AwaitingSpawn \union Blocked \union Stirred)
+                  /\ asleep' = asleep \ (AwaitingSpawn \union Blocked \union Stirred \union Dismissed)
                   /\ ghost' = Told(ghost, {s.first}, "accepted")
     /\ Log(t, "Start")
 

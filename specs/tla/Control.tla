@@ -27,7 +27,7 @@ ShutDown(t) ==
 
 ShutDownNow(t) ==
     /\ Close(t, Stop)
-    /\ books' = [PromiseAll(books) EXCEPT !.queue = <<>>]
+    /\ books' = [PromiseAll(books) EXCEPT !.queue = <<>>, !.deferred = 0]
     /\ ghost' = [Told(ghost, Range(books.queue), "returned") EXCEPT !.returned = @ \o books.queue]
     /\ Log(t, "ShutDownNow")
 

@@ -46,6 +46,10 @@ NoRelay(b) == None
 
 NoFollowUps(t) == Running
 
+NoSurvey(me) == Returned(me)
+
+BeforeStop == ctl.state < Stop
+
 Never(b) == FALSE
 
 Nobody == {}

@@ -57,7 +57,7 @@ G2Floor ==
 
 G2Capacity ==
     [][Len(books'.queue) > Len(books.queue) /\ Settings.capacity # Unbounded
-       => Waiting < Settings.capacity]_vars
+       => Waiting < Settings.capacity \/ ghost'.held # ghost.held]_vars
 
 G3 == /\ books.queue # <<>> => Serving # {}
       /\ Settled /\ Blocked # {} => Serving # {}
@@ -70,7 +70,8 @@ G4 == /\ books.queue # <<>> /\ books.idle # <<>> => books.searcher # None
 
 G5 == /\ ghost.hooks = IF ctl.state >= Tidying THEN 1 ELSE 0
       /\ ctl.state >= Tidying => Unfinished = {} /\ roster.members = {} /\ ctl.count = 0
-      /\ ctl.state # Running /\ Live \subseteq asleep => ctl.state = Terminated /\ Live = {}
+      /\ ctl.state # Running /\ Live \subseteq asleep /\ books.deferred = 0
+         => ctl.state = Terminated /\ Live = {}
 
 G6 == \A t \in At({"run"}) :
           IF lock[t].interrupted THEN ctl.state >= Stop ELSE ~ghost.stopped
@@ -99,7 +100,7 @@ G8Turn ==
            /\ Len(books'.queue) > Len(books.queue) /\ Settings.capacity # Unbounded
            => Waiting + Cardinality(books.waiting \union books.promised) < Settings.capacity]_vars
 
-G11 == Settings.expires /\ books.started > Floor(Settings) /\ Settled
+G11 == Settings.expires /\ books.started > Floor(Settings) /\ Settled /\ ~MustStay
        => \A t \in At({"look"}) : thread[t].timed
 
 G12 == /\ books.started = Cardinality(Serving)
@@ -113,6 +114,11 @@ G13 ==
            IF IsFollowUp(t) /\ ctl.state < Stop
            THEN ghost'.story[Call(t).task] \notin {<<"shutDown">>, <<"noThread">>}
            ELSE ctl.state # Running => Call(t).task \notin Range(books'.queue)]_vars
+
+(* Until a stop, a held task has a worker. At rest, the pool counts just the tasks that are held. *)
+G15 == /\ ghost.held # {} /\ ctl.state < Stop => Serving # {}
+       /\ Settled /\ ~ghost.stopped => books.deferred = Cardinality(ghost.held)
+       /\ ctl.state >= Tidying /\ Settled /\ ~ghost.stopped => ghost.held = {}
 
 (* Each task is accepted once at most, so this says that each accepted task ends. *)
 TasksEnd == <>[](Unfinished = {})

@@ -1,7 +1,7 @@
 -------------------------------- MODULE Pool --------------------------------
 (* The whole specification: which step each thread takes next, and which    *)
 (* steps are owed.                                                          *)
-EXTENDS Control
+EXTENDS Deferral
 
 Step(t) ==
     \E pc \in {thread[t].pc} :
@@ -33,6 +33,12 @@ Step(t) ==
           [] pc = "tryLock"      -> TryLock(t, thread[t].child)
           [] pc = "tryTerminate" -> TryTerminate(t)
           [] pc = "terminate"    -> Terminate(t)
+          [] pc = "defer"        -> Defer(t)
+          [] pc = "ensureWorker" -> EnsureWorker(t)
+          [] pc = "drop"         -> Drop(t)
+          [] pc = "forget"       -> Forget(t)
+          [] pc = "release"      -> Release(t)
+          [] pc = "finishRelease" -> FinishRelease(t)
 
 Live == {t \in DOMAIN thread : thread[t].pc \notin {"done", "within"}}
 

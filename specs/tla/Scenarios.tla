@@ -9,6 +9,9 @@ SubmitOrBlock(k) == [Submit(k) EXCEPT !.whenFull = "block"]
 SubmitOrWait(k) == [Submit(k) EXCEPT !.whenFull = "wait"]
 SubmitOrEvict(k) == [Submit(k) EXCEPT !.whenFull = "evict"]
 SubmitInScope(k) == [Submit(k) EXCEPT !.scoped = TRUE]
+Later(k) == [call |-> "defer", task |-> k, scoped |-> FALSE]
+Due(k) == [call |-> "release", task |-> k]
+DropOf(k) == [call |-> "drop", task |-> k]
 Within(k) == [call |-> "within", task |-> k]
 CancelOf(k) == [call |-> "cancel", task |-> k]
 Set(changes) == [call |-> "configure", changes |-> changes]
@@ -123,4 +126,23 @@ ScopeAtShutdown ==
 (* A stop overtakes a drain, and the worker that a follow-up is adding. *)
 DrainStopped ==
     Calm(Sized(1, 2, Unbounded), << <<Submit(1), Drain, Now>>, <<Within(1), Submit(2)>> >>)
+
+(* The first deferred task of an empty pool races a shutdown and a refused spawn. *)
+DeferredAtShutdown == Refusing(1, Calm(Sized(0, 1, 0), << <<Later(1), Due(1)>>, <<Gently>> >>))
+
+(* The last worker stays for a task that is then given up, while another worker comes and goes. *)
+DeferredDropped == Calm(Sized(0, 2, 0), << <<Later(1), DropOf(1)>>, <<Submit(2), Submit(3)>> >>)
+
+DeferredStopped == Panicking({1}, Calm(Sized(0, 1, 1),
+    << <<Later(1), Later(2), Due(1), Due(2)>>, <<Drain, Now>> >>))
+
+(* Two tasks fall due at once behind a busy worker, and both choose the last core slot. *)
+DueTogetherUpTo(max) ==
+    Calm([Sized(2, max, Unbounded) EXCEPT !.expires = FALSE],
+         << <<Submit(1)>>, <<Within(1), Later(2), Later(3), Due(2)>>, <<Within(1), Due(3)>> >>)
+
+DueTogether == DueTogetherUpTo(2)
+
+(* With a third worker to be had. It is too large to search whole, so only a flawed rule uses it. *)
+DueTogetherBelowMax == DueTogetherUpTo(3)
 =============================================================================

@@ -69,8 +69,11 @@ NextSearcher(b) == IF b.searcher # None \/ b.idle = <<>> THEN None ELSE b.idle[L
 WithSearcher(b, w) ==
     IF w = None THEN b ELSE [b EXCEPT !.searcher = w, !.idle = Without(@, w)]
 
-AwaitingSpawn == {t \in asleep : thread[t].pc = "awaitSpawn"}
+AwaitingSpawn == {t \in asleep : thread[t].pc \in {"awaitSpawn", "ensureWorker"}}
 Blocked == {t \in asleep : thread[t].pc = "blocked"}
+
+(* Whom to wake once the last worker has no more reason to stay. *)
+Dismissed == IF books.stays THEN Range(books.idle) ELSE {}
 
 -----------------------------------------------------------------------------
 (* The line. Each of these gives new books, and Woken tells whom they wake. *)
@@ -99,7 +102,7 @@ Blank ==
      calls   |-> <<>>,     \* A caller's calls, the current one first.
      refused |-> FALSE,    \* This submission has been refused a thread.
      blocked |-> FALSE,    \* This submission has waited for room.
-     goal    |-> "none",   \* Why it adds a worker: task, backlog, prestart or replace.
+     goal    |-> "none",   \* Why it adds a worker, such as task or backlog.
      seen    |-> <<>>,     \* Its last reading of ctl, as <<state, count>>.
      limit   |-> 0,        \* The count that it may reserve up to.
      latest  |-> Running,  \* The last state in which it may reserve.
@@ -131,7 +134,8 @@ Become(t, me) == thread' = [thread EXCEPT ![t] = me]
 Goto(t, pc) == thread' = [thread EXCEPT ![t].pc = pc]
 
 TasksOf(callers) ==
-    UNION {{c.task : c \in {d \in Range(calls) : d.call = "execute"}} : calls \in Range(callers)}
+    UNION {{c.task : c \in {d \in Range(calls) : d.call \in {"execute", "defer"}}} :
+           calls \in Range(callers)}
 
 (* `ghost` with `event` added to the story of each task in `tasks`. *)
 Told(g, tasks, event) ==
@@ -153,6 +157,8 @@ Init ==
                 line     |-> <<>>,  \* Submitters that have blocked, the oldest first.
                 waiting  |-> {},    \* Those of them that want to hear of room.
                 promised |-> {},    \* Those that have heard, and have yet to take a verdict.
+                deferred |-> 0,     \* Accepted tasks that a timer or a limit holds.
+                stays    |-> FALSE, \* The last worker sleeps with no time-out, for their sake.
                 followUp |-> FALSE, \* A follow-up has had a verdict in Shutdown.
                 strict   |-> FALSE] \* shutdown() itself has been called.
     /\ roster = [holder  |-> None,  \* Who holds the main lock for more than one step.
@@ -163,6 +169,7 @@ Init ==
     /\ asleep = {}
     /\ ghost = [story    |-> [k \in TasksOf(Scenario.callers) |-> <<>>],
                 returned |-> <<>>,  \* What shutdown_now gave back, in order.
+                held     |-> {},    \* The deferred tasks that their holder has.
                 refusals |-> 0,
                 highest  |-> Scenario.settings.max,
                 stopped  |-> FALSE, \* Some shutdown_now has done its interrupting.

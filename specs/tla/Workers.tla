@@ -75,7 +75,7 @@ Run(t) ==
 
 (* The slot passes straight to the new thread, so the count never dips (G3). *)
 Reconsider(t) ==
-    /\ Become(t, IF (ctl.state = Running \/ books.queue # <<>>) /\ ~HasSurplus(books)
+    /\ Become(t, IF (ctl.state = Running \/ Len(books.queue) + books.deferred > 0) /\ ~HasSurplus(books)
                  THEN [Blank EXCEPT !.pc = "register", !.goal = "replace"]
                  ELSE [Blank EXCEPT !.pc = "next"])
     /\ UNCHANGED <<ctl, books, roster, lock, asleep, ghost>>
@@ -136,9 +136,10 @@ LeaveClosed(t) == Leave(t) /\ Log(t, "LeaveClosed")
 LeaveTimedOut(t) == Leave(t) /\ Log(t, "LeaveTimedOut")
 
 (* G11: a worker that only looked again keeps its place on the stack. *)
-Idle(t, timed) ==
+Idle(t, timed, stays) ==
     /\ \E b \in {Offered(SearchEnded(t))} :
-         /\ books' = [b EXCEPT !.idle = IF t \in Range(@) THEN @ ELSE Append(@, t)]
+         /\ books' = [b EXCEPT !.idle = IF t \in Range(@) THEN @ ELSE Append(@, t),
+                               !.stays = @ \/ stays]
          /\ asleep' = (asleep \ Woken(b)) \union {t}
     /\ thread' = [thread EXCEPT ![t].timed = timed]
     /\ UNCHANGED ctl
@@ -150,12 +151,18 @@ Expendable == books.started > Floor(books.settings)
 (* G13: once there has been a follow-up, workers stay for more until the last task has ended. *)
 IsClosed == ctl.state >= IF books.followUp /\ Load(books) > 0 THEN Stop ELSE Shutdown
 
+(* G15: so a due task never lacks a thread, and the pool does not terminate before it. *)
+MustStay == books.started = 1 /\ books.deferred > 0
+
+Stay(t) == Idle(t, FALSE, TRUE)
+
 (* There is no clock: a worker that may time out can do so at any look. *)
 Look(t) ==
     /\ UNCHANGED <<roster, lock, ghost>>
     /\ IF HasSurplus(books) THEN LeaveAboveMax(t)
        ELSE IF books.queue # <<>> THEN Take(t)
-       ELSE IF IsClosed THEN LeaveClosed(t)
-       ELSE IF books.settings.expires /\ Expendable THEN Idle(t, TRUE) \/ LeaveTimedOut(t)
-       ELSE Idle(t, FALSE)
+       ELSE IF IsClosed THEN (IF MustStay THEN Stay(t) ELSE LeaveClosed(t))
+       ELSE IF books.settings.expires /\ Expendable
+       THEN Idle(t, TRUE, FALSE) \/ (IF MustStay THEN Stay(t) ELSE LeaveTimedOut(t))
+       ELSE Idle(t, FALSE, FALSE)
 =============================================================================

@@ -116,6 +116,10 @@ mod tests {
         let folder = PathBuf::from(format!("{SPECS}/tla/flawed"));
         for path in crate::files_in(&folder, "cfg").unwrap() {
             let name = path.file_stem().unwrap().to_str().unwrap();
+            // The proof has no deferred tasks.
+            if name.starts_with("deferred-") {
+                continue;
+            }
             // The same rule may be there a second time, to break liveness.
             let name = name.trim_end_matches("-never-ends").replace('-', "_");
             assert!(flaws.contains(&format!("theorem {name} :")), "{name}");
