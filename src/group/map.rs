@@ -1,7 +1,7 @@
 //! `map`: a function over an iterator, a bounded number of items at a time.
 
 use alloc::{collections::VecDeque, sync::Arc};
-use core::task::Poll;
+use core::task::{Poll, Waker};
 use core::{fmt, iter::FusedIterator, mem, ops::Range, time::Duration};
 
 use super::batch::{AnyBatch, Batch, next_size};
@@ -240,6 +240,11 @@ impl<I, F, T, P: Platform> Map<I, F, T, P> {
                 admission.is_ready()
             },
         );
+        // G8: it takes a promised place before it leaves the line, or two maps could pass one to
+        // each other for ever.
+        if admission.is_pending() && tasks.due_cutoff().is_none() {
+            admission = pending.poll(Waker::noop());
+        }
         let admission = pending.or_full(admission);
         self.record(cell, admission);
     }
