@@ -128,7 +128,8 @@ fn no_hart() {
 fn periodic() {
     const PERIOD: Duration = Duration::from_millis(5);
     // The timer takes a hart too.
-    let (pool, runs, start) = (ThreadPool::new(2), Arc::new(AtomicU32::new(0)), board::now());
+    let pool = ThreadPool::new(2);
+    let (runs, start) = (Arc::new(AtomicU32::new(0)), board::now());
     let count = runs.clone();
     let run = move || assert!(board::now() - start >= PERIOD * count.fetch_add(1, SeqCst));
     let task = pool.task().at_fixed_rate(PERIOD, run).unwrap();
