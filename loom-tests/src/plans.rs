@@ -21,6 +21,7 @@ pub enum Guarantee {
     G13,
     G14,
     G15,
+    G16,
 }
 
 /// How many times the usual work to do: `MODEL_EFFORT`, or 1.

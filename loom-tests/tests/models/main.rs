@@ -6,6 +6,7 @@ mod continuations;
 mod groups;
 mod interrupts;
 mod kernels;
+mod limits;
 mod room;
 mod scope;
 mod storage;
