@@ -47,6 +47,10 @@ pub(crate) enum Origin {
         limit: usize,
     },
     /// It is one key, and follows this view, which has no tasks of its own.
+    #[cfg_attr(
+        not(feature = "std"),
+        expect(dead_code, reason = "keys need std for hashing")
+    )]
     Key(ViewId),
 }
 
