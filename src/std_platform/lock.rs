@@ -20,9 +20,9 @@ use spin::mutex::{SpinMutex, SpinMutexGuard};
 use super::yielding::yield_if_cheap;
 use crate::platform::Lock;
 
-/// About what it costs to move a cache line. Threads that take the lock more often than this do so
+/// About what it costs to move a cache line there and back. Threads that take the lock more often than this do so
 /// little in between that another thread would only slow them.
-const BRISK: Duration = Duration::from_nanos(80);
+const BRISK: Duration = Duration::from_nanos(160);
 /// The longest pause between two looks at the lock. Each look costs the holder a cache miss.
 const LONGEST_PAUSE: Duration = Duration::from_micros(3);
 /// About what it costs to sleep and be woken. A waiter stays away for at most half of it.
@@ -134,11 +134,12 @@ impl<T> PatientLock<T> {
         }
     }
 
-    /// With `None`, the caller is to sleep: as a newcomer if another waiter stays awake.
+    /// With `None`, the caller is to sleep.
     fn spin(&self, role: &mut Role) -> Option<SpinMutexGuard<'_, T>> {
         let patience = Duration::from_nanos(self.patience.load(Relaxed).into()).max(BRISK);
         let (began, mut turns) = (Instant::now(), self.turns.load(Relaxed));
         let (mut waited, mut pause) = (Duration::ZERO, patience.min(LONGEST_PAUSE));
+        let mut taken = 0;
         while waited < SPIN_TIME {
             let (before, turns_before) = (waited, turns);
             if pause == LONGEST_PAUSE {
@@ -150,11 +151,14 @@ impl<T> PatientLock<T> {
                 waited = began.elapsed();
             }
             turns = self.turns.load(Relaxed);
-            let taken = u32::from(turns.wrapping_sub(turns_before));
+            taken = u32::from(turns.wrapping_sub(turns_before));
             // A short pause may miss a turn or two, and then says nothing of the others' pace.
             let brisk = taken > 0 && waited - before <= BRISK * (taken + 2);
             if !brisk || waited >= patience {
-                if let Some(guard) = self.mutex.try_lock() {
+                // A try that fails would take the cache line from the holder.
+                if !self.mutex.is_locked()
+                    && let Some(guard) = self.mutex.try_lock()
+                {
                     let next = if brisk { patience * 2 } else { patience / 2 };
                     self.patience
                         .store(next.min(SPIN_TIME / 2).as_nanos() as u16, Relaxed);
@@ -168,8 +172,11 @@ impl<T> PatientLock<T> {
             }
             pause = LONGEST_PAUSE.min(pause * 2);
         }
-        // Whoever is awake may have lost its core, so ask the next unlock for a wake-up.
-        *role = Role::Successor;
+        if taken == 0 {
+            // The holder has lost its core, and the waiter that is awake may have too. So do not
+            // count on that one, but have the next unlock wake a sleeper.
+            *role = Role::Successor;
+        }
         None
     }
 
