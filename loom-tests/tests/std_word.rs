@@ -42,6 +42,11 @@ pub mod sync {
                 self.0.store(value);
             }
 
+            pub fn fetch_add(&self, value: u32, ordering: Ordering) -> u32 {
+                require_seq_cst(ordering);
+                self.0.fetch_add(value)
+            }
+
             pub fn compare_exchange(
                 &self,
                 current: u32,
@@ -80,6 +85,14 @@ mod models {
                 Word::load(&words[1 - own])
             });
             assert_ne!(seen, [0, 0]);
+        });
+    }
+
+    #[test]
+    fn std_word_gives_each_of_two_additions_its_own_value() {
+        Model::new().preemptions(None).covers(&[G1], || {
+            let seen = both::<AtomicU32, _>(|words, _| Word::fetch_add(&words[0], 1));
+            assert!(matches!(seen, [0, 1] | [1, 0]));
         });
     }
 

@@ -24,6 +24,8 @@ unsafe impl<B: Backend> Platform for Checked<B> {
     type Thread = Thread<(), B>;
     type Spawner = Spawner;
 
+    const SMALL_THRESHOLDS: bool = true;
+
     fn check(spawner: &Spawner) -> Result<(), ConfigError> {
         spawner.check()
     }

@@ -3,7 +3,7 @@
 //! The core only counts them. As for deferred tasks, the last worker stays while there is one.
 
 use alloc::{sync::Arc, vec::Vec};
-use core::task::Waker;
+use core::{mem::ManuallyDrop, task::Waker};
 
 use super::add_worker::Need;
 use super::ctl::Snapshot;
@@ -56,18 +56,20 @@ impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
     pub(crate) fn push(&mut self, task: H::Task, priority: Priority) -> Ticket {
         let QueueGuard { back, front, .. } = self.queue;
         if back.backlog.overtakes_batch(priority) {
-            back.backlog.recall(&mut front.batch);
+            back.backlog.recall(front.batch.lane());
         }
         let number = back.next_number();
         back.counts.task_queued();
         P::record(Step::Queued(self.core.id.task(number)));
-        back.backlog.push(priority, number, task).0
+        back.backlog
+            .push(priority, number, ManuallyDrop::new(task))
+            .0
     }
 
     /// Takes a task out, and offers its place to nobody.
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<H::Task> {
         let QueueGuard { back, front, .. } = self.queue;
-        let task = (front.batch.remove(ticket)).or_else(|| back.backlog.remove(ticket))?;
+        let task = (front.batch.lane().remove(ticket)).or_else(|| back.backlog.remove(ticket))?;
         back.counts.tasks_removed(1);
         P::record(Step::Withdrawn(self.core.id.task(ticket.number)));
         Some(task)

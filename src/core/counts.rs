@@ -19,17 +19,11 @@ pub(crate) struct Counts {
     blocked: usize,
 }
 
-/// What the workers have done under the front lock since the counts last caught up.
-#[derive(Default)]
-pub(super) struct Progress {
-    pub(super) taken: usize,
-    pub(super) finished: usize,
-}
-
 impl Counts {
-    pub(super) fn catch_up(&mut self, progress: Progress) {
-        self.active = self.active + progress.taken - progress.finished;
-        self.load -= progress.finished;
+    /// Takes in how many tasks the workers have taken and finished without the back lock.
+    pub(super) fn catch_up(&mut self, taken: usize, finished: usize) {
+        self.active = self.active + taken - finished;
+        self.load -= finished;
     }
 
     #[inline]

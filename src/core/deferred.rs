@@ -4,7 +4,7 @@
 //! terminate and a due task never lacks a thread. A stop forgets them all.
 
 use alloc::sync::Arc;
-use core::mem;
+use core::mem::{self, ManuallyDrop};
 
 use super::add_worker::{Need, NotAdded};
 use super::execute::{Attempt, Verdict};
@@ -117,7 +117,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         };
         P::record(Step::Released);
         back.undefer(deferral);
-        self.enqueue(back, task, priority);
+        self.enqueue(back, ManuallyDrop::new(task), priority);
         Ok(Released { limit })
     }
 

@@ -110,7 +110,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         if ctl.state() == RunState::Running
             && back.verdict(ctl, Attempt::NotYet, back.in_line) == Verdict::Queue
         {
-            return Ok(self.enqueue(back, ManuallyDrop::into_inner(task), priority));
+            return Ok(self.enqueue(back, task, priority));
         }
         let queue = self.lock_front_too(back);
         self.execute_exactly(
@@ -137,11 +137,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     pub(super) fn enqueue(
         self: &Arc<Self>,
         mut back: Guard<'_, P, Back<P, H::Task>>,
-        task: H::Task,
+        task: ManuallyDrop<H::Task>,
         priority: Priority,
     ) -> u64 {
         if back.backlog.overtakes_batch(priority) {
-            back.backlog.recall(&mut self.front.lock().batch);
+            back.backlog.recall(self.front.lock().batch.lane());
         }
         let number = back.next_number();
         let (ticket, task) = back.backlog.push(priority, number, task);
@@ -266,7 +266,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         } = queue;
         drop(front);
         match cause {
-            None => Ok(self.enqueue(back, task, priority)),
+            None => Ok(self.enqueue(back, ManuallyDrop::new(task), priority)),
             Some(cause) => {
                 drop(back);
                 Err(Refusal { cause, task })
@@ -283,7 +283,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         evicted: &mut Vec<H::Task>,
     ) {
         let back = &mut *queue.back;
-        back.backlog.recall(&mut queue.front.batch);
+        back.backlog.recall(queue.front.batch.lane());
         // Places that are free already are promised to others.
         let capacity = back.settings.capacity.unwrap_or(usize::MAX);
         let needed = 1 + back.counts.waiting(&back.settings).saturating_sub(capacity);

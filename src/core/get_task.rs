@@ -5,8 +5,9 @@ use core::time::Duration;
 use super::ctl::Snapshot;
 use super::idle::Listing;
 use super::queue_lock::{Front, QueueGuard};
-use super::{Core, Event, Host, TaskRun, Worker};
+use super::{Core, Event, Host, RunOutcome, TaskRun, Worker};
 use crate::platform::{Leave, Lock, Platform, RunState, Step, WorkerId};
+use crate::queue::HeldWindow;
 use crate::sync::{park_for, wake_all};
 
 #[must_use]
@@ -24,8 +25,19 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     pub(super) fn get_task(
         &self,
         worker: &Worker<P>,
-        last: Option<TaskRun>,
+        mut last: Option<TaskRun>,
+        window: &mut HeldWindow<P, H::Task>,
     ) -> Option<(u64, H::Task)> {
+        if let Some(window) = window {
+            last = last.map(|last| self.count_without_lock(last));
+            // One task takes the place of another, so `unfinished` stays as it is.
+            if last.is_some_and(|last| last.outcome == RunOutcome::Counted)
+                && let Some(task) = window.claim()
+            {
+                return Some(self.commit(worker.id, task));
+            }
+        }
+        *window = None;
         let mut front = self.front.lock();
         if let Some(last) = last {
             front.unfinished -= 1;
@@ -36,8 +48,17 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 front = self.front.lock();
             }
         }
-        if let Some(task) = front.batch.pop() {
-            front.progress.taken += 1;
+        // G8: a task that is counted with no lock can wake no submitter.
+        if front.batch.is_crowded_by(worker.id)
+            && !front.line.has_sleepers()
+            && front.batch.open_window()
+        {
+            P::record(Step::OpenedWindow(worker.id));
+            self.close_finishes(&mut front);
+            self.finishes.reopen();
+            front.counts_finishes = true;
+        }
+        if let Some(task) = front.batch.pop(window) {
             return Some(self.take(&mut front, worker.id, task));
         }
         drop(front);
@@ -47,13 +68,18 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     #[inline(always)]
     pub(super) fn take(
         &self,
-        front: &mut Front<H::Task>,
+        front: &mut Front<P, H::Task>,
         worker: WorkerId,
-        (number, mut task): (u64, H::Task),
+        task: (u64, H::Task),
     ) -> (u64, H::Task) {
+        front.unfinished += 1;
+        self.commit(worker, task)
+    }
+
+    #[inline(always)]
+    fn commit(&self, worker: WorkerId, (number, mut task): (u64, H::Task)) -> (u64, H::Task) {
         P::record(Step::Took(worker, self.id.task(number)));
         H::commit(&mut task);
-        front.unfinished += 1;
         (number, task)
     }
 
@@ -120,7 +146,7 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
 
     /// Judges by started workers, since a reserved slot may come to nothing (G2, G3).
     fn next(&mut self, ctl: Snapshot, idle_for: Duration) -> Next<T> {
-        let (back, batch) = (&mut *self.back, &mut self.front.batch);
+        let (back, batch) = (&mut *self.back, self.front.batch.lane());
         let keep_alive = back.settings.keep_alive;
         // Leaving between two follow-ups would cost a new thread for each.
         let expects_follow_ups = back.follow_up && back.counts.load() > 0;

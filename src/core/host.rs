@@ -6,7 +6,7 @@ use super::{Core, LockedQueue, Worker};
 use crate::platform::Platform;
 use crate::queue::{Priority, Ticket};
 
-/// The first six are called under a queue lock, and run no foreign code. None unwinds.
+/// The first six may be called under a queue lock, and run no foreign code. None unwinds.
 pub(crate) trait Host<P: Platform>: Send + Sync + Sized + 'static {
     /// Whoever holds a task decides its fate, which is G1.
     type Task: Send + 'static;
@@ -58,6 +58,8 @@ pub(crate) struct TaskRun {
 #[repr(u32)]
 pub(crate) enum RunMode {
     OwnWorker,
+    /// As `OwnWorker`, for a task that was claimed from a window.
+    Claimed,
     Inline,
 }
 

@@ -14,11 +14,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Shows `visit` each accepted task that no worker has taken and its number, in the order in
     /// which they run, until it gives false. It runs under both queue locks.
     pub(crate) fn visit_queued(&self, mut visit: impl FnMut(u64, &H::Task) -> bool) {
-        let queue = self.lock_queue();
+        let mut queue = self.lock_queue();
         let starting = queue.back.starting.iter();
         let first = starting.filter(|worker| worker.phase == Phase::Started);
         let first = first.filter_map(|worker| worker.first.as_ref().map(|(n, task)| (*n, task)));
-        let queued = queue.back.backlog.tasks(&queue.front.batch);
+        let queued = queue.back.backlog.tasks(queue.front.batch.lane());
         _ = first.chain(queued).all(|(n, task)| visit(n, task));
     }
 

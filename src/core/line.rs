@@ -34,7 +34,7 @@ impl Line {
     /// Promises a place to the first submitter that has none, and gives its waker.
     #[inline]
     pub(super) fn promise(&mut self) -> Option<Waker> {
-        if self.asleep.is_empty() {
+        if !self.has_sleepers() {
             return None;
         }
         let (turn, waker) = self.asleep.pop_first()?;
@@ -53,6 +53,10 @@ impl Line {
         let fits = |turn: &&Turn| !self.blocked.contains(turn) || is_left(turn, waiting_places);
         let turn = *{ sleepers }.find(fits)?;
         self.asleep.remove_entry(&turn)
+    }
+
+    pub(super) fn has_sleepers(&self) -> bool {
+        !self.asleep.is_empty()
     }
 
     pub(super) fn expects_thread(&self) -> bool {

@@ -29,6 +29,7 @@ mod worker_set;
 use crossbeam_utils::CachePadded;
 
 use crate::platform::{Foreign, Lock, Platform, PoolId, RunState};
+use crate::queue::Counter;
 use ctl::Ctl;
 use queue_lock::{Back, Front};
 use worker_set::WorkerSet;
@@ -40,6 +41,7 @@ pub(crate) use execute::{Cause, NoRoom, Refusal};
 pub(crate) use host::{Host, RunMode, RunOutcome, TaskRun};
 pub(crate) use inline::JoinInline;
 pub(crate) use line::{RoomWaiter, WaiterKind};
+pub(crate) use queue_lock::NotQueued;
 pub use settings::Growth;
 pub(crate) use settings::Settings;
 pub(crate) use worker::Worker;
@@ -54,7 +56,9 @@ pub(crate) struct Core<P: Platform, H: Host<P>> {
     /// Where submitters work.
     back: CachePadded<P::Lock<Back<P, H::Task>>>,
     /// Where workers work. They need the back only once for each batch of tasks.
-    front: CachePadded<P::Lock<Front<H::Task>>>,
+    front: CachePadded<P::Lock<Front<P, H::Task>>>,
+    /// Where workers count the tasks that they claimed from a window, with no lock.
+    finishes: Counter<P>,
 }
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
@@ -67,6 +71,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             main: Lock::new(WorkerSet::new()),
             back: CachePadded::new(Lock::new(Back::new(settings))),
             front: CachePadded::new(Lock::new(Front::new())),
+            finishes: Counter::closed(),
         }
     }
 

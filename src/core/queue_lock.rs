@@ -4,10 +4,10 @@ use alloc::{sync::Arc, task::Wake, vec::Vec};
 use core::{mem, task::Waker};
 
 use super::add_worker::{Phase, StartingWorker};
-use super::counts::{Counts, Progress};
+use super::counts::Counts;
 use super::{Core, Event, Host, Settings, idle::IdleStack, line::Line};
 use crate::platform::{Guard, Lock, Platform, Step};
-use crate::queue::{Backlog, Lane, Ticket};
+use crate::queue::{Backlog, Batch, Ticket};
 use crate::sync::{Waiters, wake_all};
 
 pub(super) struct Back<P: Platform, T> {
@@ -57,14 +57,17 @@ impl<P: Platform, T> Back<P, T> {
 
 // What changes with each task comes first, to share a cache line with the lock.
 #[repr(C)]
-pub(super) struct Front<T> {
-    pub(super) progress: Progress,
+pub(super) struct Front<P: Platform, T> {
+    /// Tasks that have freed their worker since the counts last caught up.
+    pub(super) finished: usize,
     /// Tasks that a worker has taken and is not done with. That includes inline runs and
     /// resolving a handle, which `wait_idle` waits for and admission does not.
     pub(super) unfinished: usize,
     pub(super) completed: u64,
     /// The head of the queue.
-    pub(super) batch: Lane<T>,
+    pub(super) batch: Batch<P, T>,
+    /// Whether [`Core::finishes`] is open.
+    pub(super) counts_finishes: bool,
     pub(super) panicked: u64,
     pub(super) line: Line,
     pub(super) waiters: [Waiters; Event::COUNT],
@@ -72,13 +75,14 @@ pub(super) struct Front<T> {
     pub(super) permits: [bool; Event::COUNT],
 }
 
-impl<T> Front<T> {
+impl<P: Platform, T> Front<P, T> {
     pub(super) fn new() -> Self {
         Self {
-            progress: Progress::default(),
+            finished: 0,
             unfinished: 0,
             completed: 0,
-            batch: Lane::default(),
+            batch: Batch::new(),
+            counts_finishes: false,
             panicked: 0,
             line: Line::default(),
             waiters: Default::default(),
@@ -87,10 +91,17 @@ impl<T> Front<T> {
     }
 }
 
+#[derive(PartialEq, Eq)]
+pub(crate) enum NotQueued {
+    /// A worker has taken it with no lock, and may have yet to commit it.
+    Claimed,
+    Gone,
+}
+
 /// Holds both queue locks, under which the counts are exact.
 pub(super) struct QueueGuard<'a, P: Platform, T: Send + 'static> {
     // Dropped in this order, so wake-ups wait until the locks are released (G9).
-    pub(super) front: Guard<'a, P, Front<T>>,
+    pub(super) front: Guard<'a, P, Front<P, T>>,
     pub(super) back: Guard<'a, P, Back<P, T>>,
     pub(super) wakeups: Wakeups<P>,
 }
@@ -123,12 +134,12 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     /// as one of them ought to leave, or the pool is paused.
     pub(super) fn recall_batch_from_surplus(&mut self) {
         if self.back.has_surplus() || self.back.settings.paused {
-            self.back.backlog.recall(&mut self.front.batch);
+            self.back.backlog.recall(self.front.batch.lane());
         }
     }
 
-    pub(super) fn is_queued(&self, ticket: Ticket) -> bool {
-        self.front.batch.holds(ticket) || self.back.backlog.holds(ticket)
+    pub(super) fn is_queued(&mut self, ticket: Ticket) -> bool {
+        self.front.batch.lane().holds(ticket) || self.back.backlog.holds(ticket)
     }
 }
 
@@ -142,7 +153,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         mut back: Guard<'a, P, Back<P, H::Task>>,
     ) -> QueueGuard<'a, P, H::Task> {
         let mut front = self.front.lock();
-        back.counts.catch_up(mem::take(&mut front.progress));
+        self.close_finishes(&mut front);
+        let taken = front.batch.settle();
+        back.counts.catch_up(taken, mem::take(&mut front.finished));
         let (searcher, wakers) = (None, Vec::new());
         let wakeups = Wakeups { searcher, wakers };
         QueueGuard {
@@ -152,12 +165,25 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         }
     }
 
+    pub(super) fn close_finishes(&self, front: &mut Front<P, H::Task>) {
+        if mem::take(&mut front.counts_finishes) {
+            let finished = self.finishes.close();
+            front.finished += finished;
+            front.completed += finished as u64;
+        }
+    }
+
     /// Takes a waiting task back for good. Its place is free when this returns (G8).
-    pub(crate) fn remove(&self, ticket: Ticket) -> Option<H::Task> {
+    pub(crate) fn remove(&self, ticket: Ticket) -> Result<H::Task, NotQueued> {
         let mut queue = self.lock_queue();
-        let task = self.withdraw(&mut queue, ticket)?;
-        queue.notify_if_idle();
-        Some(task)
+        match self.withdraw(&mut queue, ticket) {
+            Some(task) => {
+                queue.notify_if_idle();
+                Ok(task)
+            }
+            None if queue.front.batch.was_claimed(ticket.number) => Err(NotQueued::Claimed),
+            None => Err(NotQueued::Gone),
+        }
     }
 
     /// Takes out an accepted task that no worker has taken.
@@ -166,7 +192,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         queue: &mut QueueGuard<'_, P, H::Task>,
         ticket: Ticket,
     ) -> Option<H::Task> {
-        let (back, batch) = (&mut *queue.back, &mut queue.front.batch);
+        let (back, batch) = (&mut *queue.back, queue.front.batch.lane());
         let queued = batch.remove(ticket).or_else(|| back.backlog.remove(ticket));
         let task = queued
             .inspect(|_| back.counts.tasks_removed(1))

@@ -25,6 +25,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     fn run_worker(self: &Arc<Self>, worker: &Worker<P>) -> Exit {
         let first = self.collect_first(worker.id);
         let mut last = first.map(|task| self.run_task(task, RunMode::OwnWorker));
+        let mut window = None;
         loop {
             if let Some(run) = last.take_if(|run| run.outcome == RunOutcome::Panicked) {
                 self.finish_without_next(run);
@@ -32,10 +33,13 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                     return Exit::Replaced;
                 }
             }
-            let Some(task) = self.get_task(worker, last) else {
+            let Some(task) = self.get_task(worker, last, &mut window) else {
                 return Exit::Left;
             };
-            last = Some(self.run_task(task, RunMode::OwnWorker));
+            let mode = window
+                .as_ref()
+                .map_or(RunMode::OwnWorker, |_| RunMode::Claimed);
+            last = Some(self.run_task(task, mode));
         }
     }
 
@@ -79,7 +83,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Counts a task and frees its worker. Gives the blocked submitter to wake for that.
     #[inline]
     #[must_use]
-    pub(super) fn count(&self, front: &mut Front<H::Task>, run: TaskRun) -> Option<Waker> {
+    pub(super) fn count(&self, front: &mut Front<P, H::Task>, run: TaskRun) -> Option<Waker> {
         if run.outcome == RunOutcome::Counted {
             return None;
         }
@@ -91,24 +95,36 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         if run.mode == RunMode::Inline {
             return None;
         }
-        front.progress.finished += 1;
+        front.finished += 1;
         front.line.promise()
+    }
+
+    /// Counts a task that came from a window and has returned, unless that counter is closed.
+    #[inline]
+    pub(super) fn count_without_lock(&self, mut run: TaskRun) -> TaskRun {
+        if (run.mode, run.outcome) == (RunMode::Claimed, RunOutcome::Returned)
+            && self.finishes.increment().is_some()
+        {
+            P::record(Step::Finished(self.id.task(run.number)));
+            run.outcome = RunOutcome::Counted;
+        }
+        run
     }
 
     /// Counts a task now, so that its worker is free before anyone hears of its end (G8). Other
     /// tasks are left to `get_task`, which needs the front lock anyway.
     pub(crate) fn finish(&self, run: TaskRun) -> TaskRun {
-        let blocked = self.count(&mut self.front.lock(), run);
-        wake_all::<P>(blocked);
+        if self.count_without_lock(run).outcome != RunOutcome::Counted {
+            let blocked = self.count(&mut self.front.lock(), run);
+            wake_all::<P>(blocked);
+        }
         let outcome = RunOutcome::Counted;
         TaskRun { outcome, ..run }
     }
 
     /// For a worker that does not go straight on to `get_task`.
     pub(super) fn finish_without_next(&self, run: TaskRun) {
-        if run.outcome != RunOutcome::Counted {
-            self.finish(run);
-        }
+        self.finish(run);
         let mut queue = self.lock_queue();
         queue.front.unfinished -= 1;
         queue.notify_if_idle();

@@ -27,7 +27,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         let queued = queue.back.counts.queued();
         queue.back.counts.tasks_removed(queued);
         queue.back.counts.deferred_tasks_stopped();
-        let tasks = queue.back.backlog.drain(&mut queue.front.batch);
+        let tasks = queue.back.backlog.drain(queue.front.batch.lane());
         queue.notify_if_idle();
         drop(queue);
 

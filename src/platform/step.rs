@@ -98,6 +98,8 @@ pub enum Step {
     Unlocked(WorkerId),
     /// A worker took a task: its first, or the head of the queue.
     Took(WorkerId, TaskId),
+    /// A worker found the queue's lock crowded, and let the next tasks be taken without it.
+    OpenedWindow(WorkerId),
     /// A task begins to run inline.
     Inline(TaskId),
     /// A task was counted and, unless it ran inline, its worker freed for admission.

@@ -35,6 +35,10 @@ pub unsafe trait Platform: Sized + Send + Sync + 'static {
     /// One pool's options for its threads, such as their names.
     type Spawner: Default + Send + Sync;
 
+    /// For model checkers: makes the pool's thresholds so small that a few tasks and two workers
+    /// pass them. It changes how fast the pool is, and nothing that it guarantees.
+    const SMALL_THRESHOLDS: bool = false;
+
     /// Checks a pool's options as the pool is built.
     ///
     /// # Errors
@@ -125,6 +129,16 @@ pub trait Word: Send + Sync {
     /// # Errors
     /// The value that the word held instead.
     fn compare_exchange(&self, current: u32, new: u32) -> Result<(), u32>;
+
+    /// Adds `value`, wrapping around, and gives what the word held before. Many workers do this to
+    /// one word at once, so use the processor's own instruction if it has one.
+    fn fetch_add(&self, value: u32) -> u32 {
+        let mut before = self.load();
+        while let Err(actual) = self.compare_exchange(before, before.wrapping_add(value)) {
+            before = actual;
+        }
+        before
+    }
 }
 
 /// A lock that is not reentrant and need not be fair. Nothing panics under it.

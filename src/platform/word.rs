@@ -24,4 +24,9 @@ impl Word for AtomicU32 {
         self.compare_exchange(current, new, SeqCst, SeqCst)
             .map(drop)
     }
+
+    #[inline]
+    fn fetch_add(&self, value: u32) -> u32 {
+        self.fetch_add(value, SeqCst)
+    }
 }

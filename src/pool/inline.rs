@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 use core::{hint::black_box, task::Waker, time::Duration};
 
 use super::host::PoolCore;
-use crate::core::JoinInline;
+use crate::core::{JoinInline, NotQueued};
 use crate::instrument::Instruments;
 use crate::platform::{Local, Platform, TaskId, with_value};
 use crate::queue::Ticket;
@@ -20,7 +20,7 @@ impl<P: Platform> Location<P> for PoolCore<P> {
     }
 
     fn remove(&self, ticket: Ticket) -> bool {
-        Self::remove(self, ticket).is_some()
+        Self::remove(self, ticket).err() != Some(NotQueued::Gone)
     }
 
     fn run_inline(

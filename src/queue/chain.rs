@@ -32,15 +32,6 @@ impl<T> Chain<T> {
         self.links.len()
     }
 
-    /// How many items it has memory for.
-    pub(crate) fn capacity(&self) -> usize {
-        self.links.capacity()
-    }
-
-    pub(crate) fn get(&self, key: u32) -> Option<&T> {
-        Some(&self.links.get(key as usize)?.item)
-    }
-
     pub(crate) fn get_mut(&mut self, key: u32) -> Option<&mut T> {
         Some(&mut self.links.get_mut(key as usize)?.item)
     }

@@ -1,6 +1,7 @@
 //! A run of slots with the numbers of their tasks. A cancelled task leaves a hole.
 
 use alloc::vec::Vec;
+use core::mem::ManuallyDrop;
 
 use super::slots::{MOST_SLOTS, Slots};
 
@@ -55,7 +56,7 @@ impl<T> Chunk<T> {
 
     /// Gives the task's slot. The chunk must not be full.
     #[inline(always)]
-    pub(super) fn push(&mut self, number: u64, task: T) -> (u16, &T) {
+    pub(super) fn push(&mut self, number: u64, task: ManuallyDrop<T>) -> (u16, &T) {
         let slot = self.slots.span().end;
         let shift = number.wrapping_sub(slot as u64);
         if shift != self.shift {
@@ -82,6 +83,15 @@ impl<T> Chunk<T> {
     pub(super) fn pop(&mut self) -> Option<(u64, T)> {
         let (slot, task) = self.slots.pop_front()?;
         Some((self.number_at(slot), task))
+    }
+
+    #[inline]
+    pub(super) fn forget_first(&mut self) {
+        self.slots.forget_front();
+    }
+
+    pub(super) fn first_number(&self) -> Option<u64> {
+        self.slots.span().next().map(|slot| self.number_at(slot))
     }
 
     pub(super) fn holds(&self, slot: u16, number: u64) -> bool {

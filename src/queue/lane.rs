@@ -1,33 +1,27 @@
 //! Tasks of one priority, oldest first. Submitters fill a lane, and then workers drain it.
 
-use alloc::boxed::Box;
-use core::{cmp::Reverse, mem};
+use alloc::collections::BTreeMap;
+use core::cmp::Reverse;
+use core::mem::{self, ManuallyDrop};
 
-use super::chain::Chain;
 use super::chunk::Chunk;
 use super::{Priority, Ticket};
-
-/// A drained lane that once had more chunks than this is not worth keeping.
-const MOST_CHUNKS_KEPT: usize = 256;
 
 // In this order for the sake of `Slots`.
 #[repr(C)]
 pub(crate) struct Lane<T> {
-    /// The chunk at work: the last while the lane fills, and the first while it drains. It has left
-    /// a stand-in in `chain`, so that a push or a pop follows no link.
+    /// The chunk at work: the last while the lane fills, and the first while it drains.
     open: Chunk<T>,
-    /// The key of that stand-in, or the one that it will get when a second chunk needs the chain.
-    key: u32,
-    /// No other chunk is empty. They are boxed, so that growing the chain copies little.
-    chain: Chain<Box<Chunk<T>>>,
+    /// The other chunks, none empty, each under a number that is above those of the chunks before
+    /// it and not above its own. A tree grows by a node at a time, so no push copies the lane.
+    others: BTreeMap<u64, Chunk<T>>,
 }
 
 impl<T> Default for Lane<T> {
     fn default() -> Self {
         Self {
             open: Chunk::default(),
-            key: 0,
-            chain: Chain::default(),
+            others: BTreeMap::new(),
         }
     }
 }
@@ -35,126 +29,119 @@ impl<T> Default for Lane<T> {
 impl<T> Lane<T> {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.open.is_empty() && self.chain.len() <= 1
+        self.open.is_empty() && self.others.is_empty()
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, priority: Priority, number: u64, task: T) -> (Ticket, &T) {
+    pub(super) fn push(
+        &mut self,
+        priority: Priority,
+        number: u64,
+        task: ManuallyDrop<T>,
+    ) -> (Ticket, &T) {
         if self.open.is_full() {
-            self.extend();
+            self.turn_to(self.open.successor());
         }
-        let (level, chunk) = (Reverse(priority), self.key);
+        let level = Reverse(priority);
         let (slot, task) = self.open.push(number, task);
         (
             Ticket {
                 level,
                 number,
-                chunk,
                 slot,
             },
             task,
         )
     }
 
-    #[cold]
-    fn extend(&mut self) {
-        let next = self.open.successor();
-        if self.open.is_empty() {
-            self.open = next;
-            return;
-        }
-        if self.chain.len() == 0 {
-            self.key = self.chain.push(Box::default());
-        }
-        let key = self.chain.push(Box::new(next));
-        self.turn_to(key);
-    }
-
-    /// Ends the filling.
+    /// Ends the filling, if it has not ended yet, and opens the chunk of the oldest task.
     pub(super) fn seal(&mut self) {
-        if let Some(first) = self.chain.first().filter(|&first| first != self.key) {
+        if let Some(first) = self.others.first_entry()
+            && self
+                .open
+                .first_number()
+                .is_none_or(|open| *first.key() < open)
+        {
+            let first = first.remove();
             self.turn_to(first);
         }
     }
 
     /// Takes the oldest task of a sealed lane.
     #[inline(always)]
-    pub(crate) fn pop(&mut self) -> Option<(u64, T)> {
-        if self.open.is_empty() {
-            self.advance();
-        }
-        self.open.pop()
+    pub(super) fn pop(&mut self) -> Option<(u64, T)> {
+        self.first_chunk().pop()
     }
 
-    #[cold]
-    fn advance(&mut self) {
-        if self.chain.len() > 1
-            && let Some(next) = self.chain.after(self.key)
-        {
-            self.turn_to(next);
+    /// Takes the oldest tasks out of a sealed lane, and neither reads nor drops them.
+    pub(super) fn forget(&mut self, count: usize) {
+        (0..count).for_each(|_| self.first_chunk().forget_first());
+    }
+
+    #[inline(always)]
+    fn first_chunk(&mut self) -> &mut Chunk<T> {
+        if self.open.is_empty() {
+            self.seal();
         }
+        &mut self.open
     }
 
     /// Readies a drained lane to be filled again, in the memory that it has.
     pub(super) fn reopen(&mut self) {
         self.open.rewind();
-        if self.chain.capacity() > MOST_CHUNKS_KEPT {
-            *self = Self::default();
-        }
     }
 
-    /// Opens the chunk at `key`, and puts the open one back or frees it.
-    fn turn_to(&mut self, key: u32) {
-        let next = mem::take(&mut **self.chain.get_mut(key).expect("the key is in the chain"));
+    /// Opens `next`, and keeps the chunk that was open if it has tasks.
+    #[cold]
+    fn turn_to(&mut self, next: Chunk<T>) {
         let left = mem::replace(&mut self.open, next);
-        let left_key = mem::replace(&mut self.key, key);
-        match self.chain.get_mut(left_key) {
-            Some(stand_in) if !left.is_empty() => **stand_in = left,
-            _ => drop(self.chain.remove(left_key)),
+        if let Some(first) = left.first_number() {
+            self.others.insert(first, left);
         }
     }
 
-    fn chunk(&self, key: u32) -> Option<&Chunk<T>> {
-        if key == self.key {
-            Some(&self.open)
-        } else {
-            self.chain.get(key).map(Box::as_ref)
-        }
+    pub(crate) fn holds(&self, Ticket { number, slot, .. }: Ticket) -> bool {
+        let holds = |(_, chunk): (_, &Chunk<T>)| chunk.holds(slot, number);
+        self.open.holds(slot, number) || self.others.range(..=number).next_back().is_some_and(holds)
     }
 
-    pub(crate) fn holds(&self, ticket: Ticket) -> bool {
-        self.chunk(ticket.chunk)
-            .is_some_and(|chunk| chunk.holds(ticket.slot, ticket.number))
-    }
-
-    pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
-        if ticket.chunk == self.key {
-            return self.open.remove(ticket.slot, ticket.number);
-        }
-        let chunk = self.chain.get_mut(ticket.chunk)?;
-        let task = chunk.remove(ticket.slot, ticket.number)?;
-        if chunk.is_empty() {
-            self.chain.remove(ticket.chunk);
-        }
-        Some(task)
+    pub(crate) fn remove(&mut self, Ticket { number, slot, .. }: Ticket) -> Option<T> {
+        self.open.remove(slot, number).or_else(|| {
+            let (&key, chunk) = self.others.range_mut(..=number).next_back()?;
+            let task = chunk.remove(slot, number)?;
+            if chunk.is_empty() {
+                self.others.remove(&key);
+            }
+            Some(task)
+        })
     }
 
     /// Oldest first.
+    fn chunks(&self) -> impl Iterator<Item = &Chunk<T>> {
+        let open = self.open.first_number().unwrap_or(0);
+        let before = self.others.range(..open).map(|(_, chunk)| chunk);
+        let after = self.others.range(open..).map(|(_, chunk)| chunk);
+        before.chain([&self.open]).chain(after)
+    }
+
+    /// Each task with its number, oldest first.
+    pub(super) fn values(&self) -> impl Iterator<Item = (u64, &T)> {
+        let tasks = self.chunks().flat_map(Chunk::tasks);
+        tasks.map(|(_, number, task)| (number, task))
+    }
+
+    /// Each task with its ticket, oldest first.
     pub(super) fn tasks(&self, level: Reverse<Priority>) -> impl Iterator<Item = (Ticket, &T)> {
-        let lone = (self.chain.len() == 0).then_some(self.key);
-        self.chain.keys().chain(lone).flat_map(move |chunk| {
-            let tasks = self.chunk(chunk).into_iter().flat_map(Chunk::tasks);
-            tasks.map(move |(slot, number, task)| {
-                (
-                    Ticket {
-                        level,
-                        number,
-                        chunk,
-                        slot,
-                    },
-                    task,
-                )
-            })
+        let tasks = self.chunks().flat_map(Chunk::tasks);
+        tasks.map(move |(slot, number, task)| {
+            (
+                Ticket {
+                    level,
+                    number,
+                    slot,
+                },
+                task,
+            )
         })
     }
 }

@@ -1,20 +1,25 @@
 //! The waiting tasks, by priority and then by age. It is plain storage, which the core locks.
 //!
 //! Each priority has a [`Lane`]. Workers take the whole of the first one to their own lock, as their
-//! batch, and the [`Backlog`] holds the rest. No task is moved to make room for another.
+//! [`Batch`], and the [`Backlog`] holds the rest. No task is moved to make room for another.
 
 #![deny(unsafe_code)]
 
+mod batch;
 mod chain;
 mod chunk;
+mod counter;
 mod lane;
 mod slots;
 mod ticket;
 
 use alloc::collections::BTreeMap;
-use core::{cmp::Reverse, iter, mem, ops::RangeInclusive};
+use core::mem::{self, ManuallyDrop};
+use core::{cmp::Reverse, iter, ops::RangeInclusive};
 
+pub(crate) use batch::{Batch, HeldWindow};
 pub(crate) use chain::Chain;
+pub(crate) use counter::Counter;
 pub(crate) use lane::Lane;
 pub use ticket::Priority;
 pub(crate) use ticket::Ticket;
@@ -53,9 +58,15 @@ impl<T> Default for Backlog<T> {
 }
 
 impl<T> Backlog<T> {
-    /// Adds a task whose number is greater than all before it.
+    /// Adds a task whose number is greater than all before it. With no destructor to call on
+    /// unwinding, the task stays in registers on its way.
     #[inline(always)]
-    pub(crate) fn push(&mut self, priority: Priority, number: u64, task: T) -> (Ticket, &T) {
+    pub(crate) fn push(
+        &mut self,
+        priority: Priority,
+        number: u64,
+        task: ManuallyDrop<T>,
+    ) -> (Ticket, &T) {
         let lane = match priority {
             Priority::NORMAL => &mut self.usual,
             _ => self.other_lane(priority),
@@ -178,4 +189,50 @@ impl<T> Backlog<T> {
 
 fn ranks(level: Reverse<Priority>) -> RangeInclusive<Rank> {
     (level, LaneKind::Recalled)..=(level, LaneKind::Filling)
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use alloc::{collections::BTreeSet, vec::Vec};
+
+    use super::*;
+
+    /// A window is copied in the order of `values` and forgotten in that of `pop`, so memory safety
+    /// rests on their agreeing.
+    #[test]
+    fn lanes_list_and_give_their_tasks_in_run_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut backlog, mut batch) = (Backlog::default(), Lane::default());
+        let (mut waiting, mut number) = (BTreeSet::<Ticket>::new(), 0);
+        for _ in 0..if cfg!(miri) { 20 } else { 2_000 } {
+            let (step, priority) = (random.u8(..5), Priority(random.i8(-1..=1)));
+            for _ in 0..random.usize(..40) {
+                match step {
+                    0 | 1 => {
+                        if backlog.overtakes_batch(priority) {
+                            backlog.recall(&mut batch);
+                        }
+                        number += 1;
+                        waiting.insert(backlog.push(priority, number, ManuallyDrop::new(number)).0);
+                    }
+                    2 | 3 => {
+                        let next = waiting.pop_first().map(|it| (it.number, it.number));
+                        assert_eq!(backlog.pop(&mut batch), next);
+                    }
+                    _ => {
+                        let Some(&ticket) = random.choice(&waiting) else {
+                            break;
+                        };
+                        assert!(batch.holds(ticket) || backlog.holds(ticket));
+                        let removed = batch.remove(ticket).or_else(|| backlog.remove(ticket));
+                        assert_eq!(removed, waiting.take(&ticket).map(|it| it.number));
+                        assert!(!batch.holds(ticket) && !backlog.holds(ticket));
+                    }
+                }
+            }
+            let listed = Vec::from_iter(batch.values().map(|(number, _)| number));
+            let first = waiting.iter().take(listed.len()).map(|it| it.number);
+            assert_eq!(listed, Vec::from_iter(first));
+        }
+    }
 }

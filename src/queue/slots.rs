@@ -6,7 +6,8 @@
 #![allow(unsafe_code)]
 
 use alloc::boxed::Box;
-use core::{mem::MaybeUninit, ops::Range};
+use core::mem::{ManuallyDrop, MaybeUninit};
+use core::ops::Range;
 
 pub(super) const MOST_SLOTS: usize = 256;
 
@@ -53,8 +54,8 @@ impl<T> Slots<T> {
 
     /// Fills the slot after the span, which must exist.
     #[inline]
-    pub(super) fn push(&mut self, value: T) -> &T {
-        let stored = self.buffer[self.span.end].write(value);
+    pub(super) fn push(&mut self, value: ManuallyDrop<T>) -> &T {
+        let stored = self.buffer[self.span.end].write(ManuallyDrop::into_inner(value));
         self.span.end += 1;
         stored
     }
@@ -62,13 +63,20 @@ impl<T> Slots<T> {
     /// It only reads the slot, so workers that take turns do not fight over its cache line.
     #[inline]
     pub(super) fn pop_front(&mut self) -> Option<(usize, T)> {
+        let slot = self.forget_front()?;
+        // SAFETY: the slot was an end of the span, so it was filled, and it has left the span.
+        Some((slot, unsafe { self.buffer[slot].assume_init_read() }))
+    }
+
+    /// Gives the first slot, which no longer counts as filled.
+    #[inline]
+    pub(super) fn forget_front(&mut self) -> Option<usize> {
         let slot = self.span.next()?;
         while self.is_hole(self.span.start) {
             self.flip(self.span.start);
             self.span.start += 1;
         }
-        // SAFETY: the slot was an end of the span, so it was filled, and it has left the span.
-        Some((slot, unsafe { self.buffer[slot].assume_init_read() }))
+        Some(slot)
     }
 
     pub(super) fn get(&self, slot: usize) -> Option<&T> {

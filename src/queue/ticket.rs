@@ -15,14 +15,13 @@ impl Priority {
     pub const HIGH: Self = Self(1);
 }
 
-/// Finds a waiting task without a search. Lesser tickets run first.
+/// Finds a waiting task by its number and its slot in a chunk. Lesser tickets run first.
 ///
 /// Places are reused, so a ticket is good only while the task in its place has its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket {
     pub(super) level: Reverse<Priority>,
     pub(crate) number: u64,
-    pub(super) chunk: u32,
     pub(super) slot: u16,
 }
 

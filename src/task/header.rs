@@ -14,7 +14,8 @@ pub(crate) trait Location<P: Platform>: Send + Sync {
     /// The id of a task that came here first.
     fn id(&self, ticket: Ticket) -> TaskId;
 
-    /// Takes the task out and drops it, which cancels it. False if it is not there.
+    /// Takes the task out and drops it, which cancels it. False if it is not there, unless a worker
+    /// has taken it from there and is about to start it: then it holds a worker, and must run (G8).
     fn remove(&self, ticket: Ticket) -> bool;
 
     /// G10: runs the task on this thread, if waiting for it here could be a deadlock. If another

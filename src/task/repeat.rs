@@ -181,8 +181,10 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
         let mut links = self.header.links.lock();
         let (limit, schedule) = (links.watchers().limit.take(), &links.watchers().schedule);
         let schedule = schedule.clone();
+        // Its old queue could tell a cancel that a worker is about to start it.
+        let location = links.location.take();
         drop(links);
-        drop(limit);
+        drop((limit, location));
         let next = schedule.map_or(Rescheduled::Finished, |it| it.reschedule(self, last));
         if next == Rescheduled::Yes {
             return panic;

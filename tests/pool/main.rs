@@ -8,6 +8,7 @@ mod admission;
 mod closures;
 mod config;
 mod containment;
+mod crowds;
 mod errors;
 mod growth;
 mod handles;

@@ -10,6 +10,7 @@ mod limits;
 mod room;
 mod scope;
 mod storage;
+mod window;
 
 use threadwell_loom_tests::*;
 

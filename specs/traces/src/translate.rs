@@ -128,7 +128,7 @@ impl Translator {
             (Raw::Queued(id) | Raw::Grow(id, _), Some((_, Call::Execute(submission)))) => {
                 self.tasks.insert(id, submission.task);
             }
-            (Raw::Waits(_), _) => return Ok(()),
+            (Raw::Waits(_) | Raw::OpenedWindow(_), _) => return Ok(()),
             _ => {}
         }
         let thread = role.thread()?;

@@ -125,6 +125,14 @@ impl Word for LoomLock<u32> {
         *word = new;
         Ok(())
     }
+
+    #[inline]
+    fn fetch_add(&self, value: u32) -> u32 {
+        let mut word = self.acquire();
+        let before = *word;
+        *word = before.wrapping_add(value);
+        before
+    }
 }
 
 /// Loom can lose the token of a thread that is not parked, so only a parked one is unparked.

@@ -148,6 +148,10 @@ impl Word for ShuttleWord {
             .compare_exchange(current, new, SeqCst, SeqCst)
             .map(drop)
     }
+
+    fn fetch_add(&self, value: u32) -> u32 {
+        self.0.fetch_add(value, SeqCst)
+    }
 }
 
 impl Bed for ShuttleBed {
