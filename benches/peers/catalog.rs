@@ -141,7 +141,8 @@ pub fn workloads(microsecond: u64) -> Vec<Workload> {
             ..workload("round-trip", "Round trip", Shape::RoundTrip, 2_000)
         },
         Workload {
-            goal: Goal::Faster(2.0),
+            goal: Goal::Faster(6.0),
+            jdk_goals: &[(Entrant::JdkExecutor, 2.0)],
             ..workload("handles", "Many handles", Shape::Handles, MANY / 4)
         },
         Workload {

@@ -15,7 +15,6 @@ const GAP: f64 = 10.0;
 struct Bar {
     rival: Entrant,
     ratio: f64,
-    target: Option<f64>,
 }
 
 fn bars(row: &Row) -> Vec<Bar> {
@@ -24,7 +23,6 @@ fn bars(row: &Row) -> Vec<Bar> {
         Some(Bar {
             rival,
             ratio: row.ratio_to(rival)?,
-            target: row.target_against(rival),
         })
     };
     let rivals = row.best_rust_peer().into_iter().chain(jdk);
@@ -56,7 +54,7 @@ pub fn svg(rows: &[Row]) -> String {
     groups.retain(|(_, bars)| !bars.is_empty());
 
     let all_bars = || groups.iter().flat_map(|(_, bars)| bars);
-    let ratios = all_bars().flat_map(|bar| bar.target.into_iter().chain([bar.ratio]));
+    let ratios = all_bars().map(|bar| bar.ratio);
     let (low, high) = ratios.map(f64::log2).fold((-1, 1), |(low, high), power| {
         (low.min(power.floor() as i32), high.max(power.ceil() as i32))
     });
@@ -66,7 +64,7 @@ pub fn svg(rows: &[Row]) -> String {
     let height = TOP + plot_height + GAP;
 
     let heading = "threadwell's speed as a multiple of each other pool's";
-    let key = "Blue: the best Rust peer. Black marks: goals. Left of 1x, the other pool wins.";
+    let key = "Blue: the best Rust peer. Left of 1x, the other pool wins.";
     let mut shapes = vec![
         rect(0.0, 0.0, WIDTH, height, "white"),
         format!(
@@ -89,8 +87,6 @@ pub fn svg(rows: &[Row]) -> String {
             let (base, tip) = (x_of(1.0), x_of(bar.ratio));
             let (left, length) = (base.min(tip), (tip - base).abs());
             shapes.push(rect(left, y, length, BAR - 2.0, colour(bar.rival)));
-            let mark = |target| rect(x_of(target) - 1.5, y - 1.0, 3.0, BAR, "black");
-            shapes.extend(bar.target.map(mark));
             let label = format!("{} {}", times(bar.ratio), bar.rival);
             shapes.push(text(PLOT_END + 10.0, y + BAR - 4.0, "start", &label));
             y += BAR;

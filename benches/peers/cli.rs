@@ -11,7 +11,8 @@ use crate::catalog::{self, Workload};
 use crate::contestant::{self, Entrant};
 use crate::pools::{self, Setup};
 use crate::rounds::{self, Plan};
-use crate::{chart, table, work};
+use crate::table::{self, Layout};
+use crate::{chart, work};
 
 /// `cargo test --all-targets` runs an unoptimised build, which need only show that it works.
 const DEFAULT_ROUNDS: &str = if cfg!(debug_assertions) { "1" } else { "9" };
@@ -38,6 +39,9 @@ struct Args {
     /// Workers in each pool, where the workload does not say
     #[arg(long, default_value = "2")]
     workers: NonZeroUsize,
+    /// Which columns the table has
+    #[arg(long, default_value = "full")]
+    table: Layout,
     /// Also draw the ratios in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -112,7 +116,7 @@ pub fn run() -> Result<()> {
         rows.extend(measured.with_context(|| format!("workload `{}`", workload.name))?);
     }
 
-    print!("{}", table::markdown(&rows, &plan));
+    print!("{}", table::markdown(&rows, &plan, args.table));
     if let Some(path) = &args.chart {
         fs::write(path, chart::svg(&rows))
             .with_context(|| format!("cannot write {}", path.display()))?;

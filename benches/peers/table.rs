@@ -1,5 +1,7 @@
 //! The results as a Markdown table.
 
+use clap::ValueEnum;
+
 use crate::catalog::Goal;
 use crate::contestant::Entrant;
 use crate::results::{Row, figure, times};
@@ -15,7 +17,15 @@ struct Column {
 const LEFT: &str = "---";
 const RIGHT: &str = "--:";
 
-pub fn markdown(rows: &[Row], plan: &Plan) -> String {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Layout {
+    /// Every pool's figure, and how threadwell stands against its goals
+    Full,
+    /// threadwell beside the best Rust peer and `ThreadPoolExecutor`
+    Narrow,
+}
+
+pub fn markdown(rows: &[Row], plan: &Plan, layout: Layout) -> String {
     let mut columns = Vec::new();
     let mut add = |heading: &str, rule, cell: &dyn Fn(&Row) -> Option<String>| {
         let cells: Vec<_> = rows.iter().map(cell).collect();
@@ -29,7 +39,8 @@ pub fn markdown(rows: &[Row], plan: &Plan) -> String {
         }
     };
     add("Workload", LEFT, &|row| Some(row.title.clone()));
-    for entrant in &plan.entrants {
+    let shown = |&&entrant: &&Entrant| layout == Layout::Full || entrant == Entrant::Threadwell;
+    for entrant in plan.entrants.iter().filter(shown) {
         let cell = |row: &Row| row.figures.get(entrant).copied().map(figure);
         add(&entrant.to_string(), RIGHT, &cell);
     }
@@ -40,10 +51,16 @@ pub fn markdown(rows: &[Row], plan: &Plan) -> String {
     add("Ratio", RIGHT, &|row| {
         row.ratio_to(row.best_rust_peer()?).map(times)
     });
-    add("Goal", LEFT, &goal);
-    add("Result", LEFT, &result);
-    for jdk in [Entrant::JdkExecutor, Entrant::JdkForkJoin] {
-        add(&format!("Ratio to {jdk}"), LEFT, &|row| against(row, jdk));
+    if layout == Layout::Full {
+        add("Goal", LEFT, &goal);
+        add("Result", LEFT, &result);
+        for jdk in [Entrant::JdkExecutor, Entrant::JdkForkJoin] {
+            add(&format!("Ratio to {jdk}"), LEFT, &|row| against(row, jdk));
+        }
+    } else {
+        add("Ratio to ThreadPoolExecutor", RIGHT, &|row| {
+            row.ratio_to(Entrant::JdkExecutor).map(times)
+        });
     }
 
     let line = |cell: &dyn Fn(&Column) -> &str| {
