@@ -72,6 +72,19 @@ impl<P: Platform> PoolHandle<P> {
         if self.policy().when_full == WhenFull::DiscardOldest && !task.must_run() {
             return self.dispatch_evicting(task, priority);
         }
+        if self.view_id().is_some() {
+            return self.dispatch_to_view(task, priority);
+        }
+        // Not `offer`: its result would meet a view's in memory, and reading it back would stall.
+        let core = self.core();
+        match core.execute(task, priority, NoRoom::Refuse) {
+            Ok(number) => Ok(core.id.task(number)),
+            Err(refusal) => self.apply_policy(refusal, priority),
+        }
+    }
+
+    #[inline(never)]
+    fn dispatch_to_view(&self, task: Task<P>, priority: Priority) -> Result<TaskId, Rejected> {
         self.offer(task, priority, NoRoom::Refuse)
             .or_else(|refusal| self.apply_policy(refusal, priority))
     }

@@ -74,18 +74,19 @@ impl<P: Platform> Runnable<P> {
             let unlimited = |state: State| state.started().filter(|_| !state.is_limited());
             self.progress = match self.header.update(self.header.fresh(), unlimited) {
                 Ok(_) => Progress::Started,
-                Err(state) if state.is_waiting() => self.start_in_time(),
+                Err(state) if state.is_waiting() => Self::start_in_time(self),
                 Err(_) => Progress::Done,
             };
         }
         self.progress == Progress::Started
     }
 
-    /// A task that has expired still waits, for the drop of this, which is under no lock.
+    /// A task that has expired still waits, for the drop of this, which is under no lock. It
+    /// takes the cell, since a reference to this would force every task out of its registers.
     #[cold]
-    fn start_in_time(&self) -> Progress {
-        self.is_overdue();
-        match self.header.update(self.header.state(), State::started) {
+    fn start_in_time(task: &RawTask<P, dyn Body<P>>) -> Progress {
+        task.is_overdue();
+        match task.header.update(task.header.state(), State::started) {
             Ok(_) => Progress::Started,
             Err(state) if state.is_waiting() => Progress::Waiting,
             Err(_) => Progress::Done,
