@@ -8,13 +8,14 @@ use crate::shipped_ctl::{Ctl, Snapshot};
 use platform::RunState::{self, Running, Shutdown, Stop, Terminated, Tidying};
 use platform::{MAX_WORKERS, Platform, Step, Word};
 
-/// As much of a platform as `ctl` uses.
+/// As much of a platform as `ctl` and the queue use.
 pub(crate) mod platform {
-    pub(crate) use threadwell::platform::{RunState, Word};
+    pub(crate) use threadwell::platform::{RunState, Word, WorkerId};
 
     pub(crate) const MAX_WORKERS: u32 = (1 << 29) - 1;
 
     pub(crate) trait Platform {
+        const SMALL_THRESHOLDS: bool = false;
         type Word: Word;
         fn record(step: Step);
     }

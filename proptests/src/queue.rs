@@ -1,7 +1,7 @@
 //! The chunked queue behaves as one list, sorted by priority and then by age (G2).
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{iter, rc::Rc};
+use std::{iter, mem::ManuallyDrop, rc::Rc};
 
 use proptest::{collection::vec, prelude::*, sample::Index};
 
@@ -139,15 +139,16 @@ impl Checked {
         if self.backlog.overtakes_batch(priority) {
             self.backlog.recall(&mut self.batch);
         }
-        let (ticket, _) = self.backlog.push(priority, task.id, task);
+        let (ticket, _) = self
+            .backlog
+            .push(priority, task.id, ManuallyDrop::new(task));
         self.expected.insert(task);
         self.tickets.insert(task, ticket);
     }
 
-    /// A worker looks at the batch first, with no sight of the backlog.
+    /// The batch comes first, with no sight of the backlog.
     fn pop(&mut self) {
-        let taken = self.batch.pop();
-        let taken = taken.or_else(|| self.backlog.pop(&mut self.batch));
+        let taken = self.backlog.pop(&mut self.batch);
         assert_eq!(taken, self.expected.pop_first().map(Task::entry));
     }
 
@@ -192,7 +193,7 @@ proptest! {
     #[test]
     fn a_queue_that_is_dropped_drops_each_task_once(pushes in 0..600u64, pops in 0..600usize) {
         let (task, mut backlog, mut batch) = (Rc::new(()), Backlog::default(), Lane::default());
-        let push = |id| backlog.push(Priority((id % 7 / 6) as i8), id, task.clone()).0;
+        let push = |id| backlog.push(Priority((id % 7 / 6) as i8), id, ManuallyDrop::new(task.clone())).0;
         let tickets = Vec::from_iter((0..pushes).map(push));
         let removed = tickets.iter().step_by(3).filter_map(|&at| backlog.remove(at)).count();
         let popped = iter::from_fn(|| backlog.pop(&mut batch)).take(pops).count();

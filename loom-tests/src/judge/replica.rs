@@ -236,10 +236,12 @@ impl Replica {
             }
             Step::Grow(task, limit) => {
                 self.adders.entry(thread).or_default().first = Some((task, limit));
-                self.short_of_threads = false;
             }
             Step::NotReserved | Step::NotRegistered => drop(self.adders.remove(&thread)),
             Step::Reserved(count) => {
+                // Not at `Grow`: a submission that a shutdown overtakes asks for no thread.
+                let adder = self.adders.get(&thread);
+                self.short_of_threads &= adder.is_none_or(|it| it.first.is_none());
                 self.count += 1;
                 rule!(count as usize == self.count, "G2: `ctl` counts every slot");
                 rule!(!stopped, "G5: no slot is reserved after a stop");

@@ -7,6 +7,7 @@ use threadwell::PoolHandle;
 
 use super::Client;
 use super::results::{cancel, joined};
+use crate::ledger::{ROLE, Role};
 
 impl Client<'_> {
     /// Each view is new, so no task waits for a permit that it has itself.
@@ -25,6 +26,10 @@ impl Client<'_> {
         for (task, place) in self.batch().zip(1..) {
             let (id, last) = (task.id(), last.clone());
             let verdict = keys.key(()).submit(move || {
+                // A job that a stop has returned is its holder's own code, outside the view.
+                if ROLE.get() == Role::Heir {
+                    return task.run();
+                }
                 assert!(last.swap(place, Relaxed) < place, "G16: task {id} is late");
                 let _alone = Alone(&last, place);
                 task.run()
