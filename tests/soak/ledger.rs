@@ -53,6 +53,8 @@ pub enum Role {
 }
 
 thread_local! {
+    /// The heir has begun on a job, whose own task has yet to meet its fate.
+    pub static JOB_IN_HAND: Cell<bool> = const { Cell::new(false) };
     pub static ROLE: Cell<Role> = const { Cell::new(Role::Outsider) };
 }
 

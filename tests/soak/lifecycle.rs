@@ -166,6 +166,7 @@ fn end(world: &World, pool: ThreadPool, rng: &mut Rng) -> u64 {
     let returned = jobs.len() as u64;
     ROLE.set(Role::Heir);
     for job in jobs {
+        ledger::JOB_IN_HAND.set(true);
         if rng.bool() {
             survive(|| job.run());
         }

@@ -35,7 +35,8 @@ struct Entry(Id);
 impl Entry {
     fn settle(&self, fate: Mark) {
         ledger::mark(self.0, fate);
-        if ROLE.get() == Role::Heir {
+        // A job's end may cancel the rest of its group, which are no jobs.
+        if ROLE.get() == Role::Heir && ledger::JOB_IN_HAND.take() {
             ledger::mark(self.0, Mark::Returned);
         }
     }
