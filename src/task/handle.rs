@@ -30,7 +30,8 @@ impl<T, P: Platform> JoinHandle<T, P> {
         self.id
     }
 
-    /// Whether [`join`](Self::join) would return at once.
+    /// Whether [`join`](Self::join) would return at once. On a worker of a stopped pool that holds
+    /// of a job too, but only until its holder runs or resubmits it.
     pub fn is_finished(&self) -> bool {
         RawTask::<P, _>::is_joinable_now(self.output.task.header.state())
     }

@@ -152,7 +152,9 @@ impl<'a> Client<'a> {
                 cancel(id, || handle.cancel());
             }
             if self.sometimes(16) && handle.wait_timeout(moment(&mut self.rng)) {
-                assert!(handle.is_finished());
+                // G5: a stopped worker does not wait for a job, which its holder may then start.
+                let stopped = crate::lifecycle::is_stopping() && ROLE.get() == Role::Worker;
+                assert!(handle.is_finished() || stopped);
             }
             if !self.sometimes(8) {
                 joined(id, handle.join());
