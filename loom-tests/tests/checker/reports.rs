@@ -127,6 +127,8 @@ fn model_that_fails_after_a_fault() {
 fn output_with(variable: &str, value: &str) -> String {
     let mut test = Command::new(std::env::current_exe().unwrap());
     test.args(["--ignored", "model_that_fails_after_a_fault"]);
+    // A backtrace names the checker's own functions, which are no part of the report.
+    test.env("RUST_BACKTRACE", "0");
     String::from_utf8(test.env(variable, value).output().unwrap().stdout).unwrap()
 }
 
