@@ -46,8 +46,9 @@ impl JoinError {
         matches!(self.0, Reason::Expired)
     }
 
-    /// Whether the wait could never have ended: the task is behind the limit of a
-    /// [`View`](crate::generic::View) whose permits are all with tasks that wait in this way.
+    /// Whether the wait could never have ended. Either the task is behind the limit of a
+    /// [`View`](crate::generic::View) whose permits are all with tasks that wait in this way, or its
+    /// worker is running the waiter inline.
     pub fn is_deadlock(&self) -> bool {
         matches!(self.0, Reason::Deadlock)
     }
@@ -81,9 +82,9 @@ impl fmt::Display for JoinError {
         match &self.0 {
             Reason::Cancelled => f.write_str("task was cancelled before it ran"),
             Reason::Expired => f.write_str("task expired before it ran"),
-            Reason::Deadlock => {
-                f.write_str("task cannot start: the tasks that wait for it fill its view's limit")
-            }
+            Reason::Deadlock => f.write_str(
+                "task cannot end: those that wait for it fill its view's limit, or run on its stack",
+            ),
             Reason::Panicked(panic) => match &panic.message {
                 None => f.write_str("task panicked"),
                 Some(message) => write!(f, "task panicked: {message}"),

@@ -125,10 +125,10 @@ fn long_backlog_allocates_less_than_once_in_a_hundred_tasks() {
 }
 
 #[test]
-fn execute_of_thirteen_words_allocates_once() {
+fn execute_of_thirteen_words_most_often_allocates_nothing() {
     measure(|pool| {
         let fill = || (0..10).for_each(|_| pool.execute(thirteen_words()).unwrap());
-        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 10);
+        assert_eq!(warm_allocations(|| with_backlog(pool, fill)), 0);
     });
 }
 
@@ -143,10 +143,7 @@ fn larger_tasks_take_their_size_and_40_bytes_each_and_give_them_back() {
         });
         let each = size_of_val(&thirteen_words()) + 40;
         assert!(queued <= each * TASKS, "{} bytes a task", queued / TASKS);
-        assert!(
-            allocations < TASKS + TASKS / 50,
-            "{allocations} allocations"
-        );
+        assert!(allocations < TASKS / 50, "{allocations} allocations");
         assert_falls_below(64 << 10, kept);
     });
 }

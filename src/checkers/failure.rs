@@ -47,10 +47,10 @@ pub(super) fn watch_panics() {
     INSTALL.call_once(|| {
         let next = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let at = info
-                .location()
-                .map(|at| format!("{}:{}", at.file(), at.line()));
             let message = payload_message(info.payload());
+            // Loom ends each of its threads with a panic that has no message.
+            let at = info.location().filter(|_| message.is_some());
+            let at = at.map(|at| format!("{}:{}", at.file(), at.line()));
             let prints = run::try_with(|run| {
                 let at = at.filter(|at| is_users(at));
                 // The checker's own panics, as it unwinds the other threads, would hide the cause.

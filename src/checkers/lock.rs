@@ -22,6 +22,7 @@ pub(super) struct Locks {
 }
 
 impl Locks {
+    #[inline]
     pub(super) fn held_by(&self, thread: usize) -> impl Iterator<Item = Name> {
         let own = self.held.iter().filter(move |held| held.0 == thread);
         own.map(|held| held.1)
@@ -33,6 +34,7 @@ impl Locks {
     }
 
     /// Notes that `thread` wants `lock`, unless it holds one that should have come later.
+    #[inline]
     fn add_order(&mut self, thread: usize, lock: usize) -> Result<(), Name> {
         for &(holder, outer) in &self.held {
             if holder == thread && !self.order.contains(&(outer.0, lock)) {

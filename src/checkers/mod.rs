@@ -1,4 +1,7 @@
 //! The pool on the model checkers. All but [`backend::Backend`] is shared between them.
+//!
+//! What runs at every step is `#[inline]`, so that it is optimised with the models that call it,
+//! also where this crate is not.
 
 mod backend;
 mod clock;
@@ -66,6 +69,7 @@ macro_rules! model_names_for {
 
         /// Waits until every worker, and every thread from [`spawn`], has returned or sleeps on one
         /// of the platform's parkers. No time passes. It is for the model's first thread.
+        #[inline]
         pub fn settle() {
             $crate::checkers::stage::settle::<$backend>();
         }
@@ -94,6 +98,7 @@ macro_rules! model_names_for {
         }
 
         /// How many of the pool's own locks this thread holds. It is no scheduling point.
+        #[inline]
         pub fn locks_held() -> usize {
             let thread = $crate::checkers::thread::column::<$backend>();
             $crate::checkers::run::expect(|run| run.locks.held_by(thread).count())

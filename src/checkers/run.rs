@@ -119,6 +119,7 @@ pub(super) fn record_at<B: Backend>(what: What, line: &'static Location<'static>
     record_on(column::<B>(), what, Some(Source::Caller(line)));
 }
 
+#[inline]
 pub(super) fn record_on(thread: usize, what: What, source: Option<Source>) {
     with(|run| {
         run.unwinding.take_if(|_| !thread::panicking());
@@ -155,6 +156,7 @@ pub(super) fn begin<B: Backend>() {
 }
 
 /// Judges the execution before, if any, once all its threads have ended.
+#[inline]
 pub(super) fn finish() {
     let (plan, timeline) = expect(|run| {
         run.unwinding = None;

@@ -32,6 +32,7 @@ pub(super) struct Stage {
 }
 
 impl Stage {
+    #[inline]
     pub(super) fn new(plan: &Plan) -> Self {
         Self {
             racing: plan.staging == Staging::Whole,
@@ -44,6 +45,7 @@ impl Stage {
         }
     }
 
+    #[inline]
     pub(super) fn activity(&self, thread: usize) -> Option<Activity> {
         self.threads.get(&thread).copied()
     }
@@ -52,11 +54,13 @@ impl Stage {
         !self.deadlines.is_empty()
     }
 
+    #[inline]
     fn awake(&self) -> usize {
         let threads = self.threads.values();
         threads.filter(|it| **it == Activity::Awake).count()
     }
 
+    #[inline]
     fn set(&mut self, thread: usize, activity: Activity) {
         // A thread-local's destructor may still sleep and wake after its thread has returned.
         if matches!(
@@ -68,6 +72,7 @@ impl Stage {
     }
 
     /// What happens next if no thread is awake. Time passes only if nobody waits in `settle`.
+    #[inline]
     fn next_cue(&mut self) -> Option<Cue> {
         if self.awake() > 0 {
             return None;
@@ -78,11 +83,13 @@ impl Stage {
 }
 
 /// Counts a thread that is about to be started.
+#[inline]
 pub(super) fn starts(thread: usize) {
     run::with(|run| run.stage.threads.insert(thread, Activity::Awake));
 }
 
 /// Counts a thread that is about to be roused.
+#[inline]
 pub(super) fn woke(thread: usize) {
     run::with(|run| {
         run.stage.set(thread, Activity::Awake);
@@ -90,6 +97,7 @@ pub(super) fn woke(thread: usize) {
     });
 }
 
+#[inline]
 fn rests(thread: usize, activity: Activity) {
     let cue = run::with(|run| {
         run.stage.set(thread, activity);
@@ -101,11 +109,13 @@ fn rests(thread: usize, activity: Activity) {
 }
 
 /// Counts this thread out, as it goes to sleep.
+#[inline]
 pub(super) fn sleeps(thread: usize) {
     rests(thread, Activity::Asleep);
 }
 
 /// Counts this thread out for good.
+#[inline]
 pub(super) fn returns(thread: usize) {
     if let Some(joiner) = run::with(|run| run.stage.joiners.remove(&thread)).flatten() {
         woke(joiner);
@@ -114,6 +124,7 @@ pub(super) fn returns(thread: usize) {
 }
 
 /// Counts `joiner` out until `thread` returns.
+#[inline]
 pub(super) fn joins(joiner: usize, thread: usize) {
     if run::with(|run| run.stage.activity(thread) != Some(Activity::Returned)) == Some(true) {
         run::expect(|run| run.stage.joiners.insert(thread, joiner));

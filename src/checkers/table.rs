@@ -46,7 +46,8 @@ impl Timeline {
 
     /// The source line of the event at `index`.
     pub(super) fn line(&self, index: usize) -> Option<String> {
-        self.sources.get(&index)?.line()
+        let at = self.sources.binary_search_by_key(&index, |it| it.0).ok()?;
+        self.sources[at].1.line()
     }
 
     fn task(&self, id: TaskId) -> String {

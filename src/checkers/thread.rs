@@ -77,6 +77,7 @@ fn enlist(path: impl FnOnce(usize) -> String) -> Identity {
 }
 
 /// Adds one to `counter`, and gives the new count.
+#[inline]
 pub(super) fn bump(counter: &Cell<u32>) -> u32 {
     counter.set(counter.get() + 1);
     counter.get()

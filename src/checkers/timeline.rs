@@ -82,8 +82,8 @@ pub struct Event {
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     pub(super) events: Vec<Event>,
-    /// By the event's index.
-    pub(super) sources: BTreeMap<usize, Source>,
+    /// Each after its event's index, in order.
+    pub(super) sources: Vec<(usize, Source)>,
     /// Each column's thread name, if it was given one.
     pub(super) names: Vec<Option<String>>,
     pub(super) task_names: BTreeMap<TaskId, String>,
@@ -105,6 +105,7 @@ impl Timeline {
     }
 
     /// Ends the threads that nobody joined.
+    #[inline]
     pub(super) fn end_unjoined(&mut self) {
         for thread in 0..self.names.len() {
             let last = self.events.iter().rfind(|event| event.thread == thread);

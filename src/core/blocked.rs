@@ -111,11 +111,9 @@ impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
     /// Tells those who wait for room or for an idle pool. With [`Start::Now`], submitters whose tasks
     /// would have been blocked take their verdict again.
     pub(crate) fn notify_submitters(&mut self, start: Start) {
-        if self.queue.back.in_line > 0 {
-            self.queue.offer_room();
-            if start == Start::Now {
-                self.queue.notify_blocked();
-            }
+        self.queue.offer_room();
+        if start == Start::Now && self.queue.back.in_line > 0 {
+            self.queue.notify_blocked();
         }
         self.queue.notify_if_idle();
     }

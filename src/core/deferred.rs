@@ -9,10 +9,9 @@ use core::mem::{self, ManuallyDrop};
 use super::add_worker::{Need, NotAdded};
 use super::execute::{Attempt, Verdict};
 use super::queue_lock::{Back, QueueGuard};
-use super::{Cause, Core, Event, Host, WaiterKind};
-use crate::platform::{Lock, Platform, RunState, Step, Wait};
+use super::{Cause, Core, Host, WaiterKind};
+use crate::platform::{Lock, Platform, RunState, Step};
 use crate::queue::Priority;
-use crate::sync::Deadline;
 
 /// Whether `wait_idle` waits for a deferred task.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +62,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 
     #[cold]
     fn ensure_worker(self: &Arc<Self>, caller: WaiterKind) -> Result<(), Cause> {
-        let mut error = None;
+        let (mut attempt, mut error) = (self.first_attempt(), None);
         loop {
             let (queue, ctl) = (self.lock_queue(), self.ctl.load());
             if ctl.state() >= RunState::Stop {
@@ -71,23 +70,26 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 return Err(Cause::ShutDown);
             } else if queue.back.counts.started() > 0 {
                 return Ok(());
-            } else if self.is_spawning_here() || (error.is_some() && ctl.count() == 0) {
-                P::record(Step::RefusedNoThread);
-                drop(queue);
-                return Err(Cause::no_thread(error));
-            } else if ctl.count() > 0 {
-                P::record(Step::AwaitSpawn);
-                if caller == WaiterKind::Future {
-                    return Err(Cause::Full);
+            }
+            match Verdict::with_no_worker(ctl, attempt) {
+                Verdict::AddWorker { limit } => {
+                    drop(queue);
+                    let added = self.add_worker(&mut None, ctl, limit, RunState::Shutdown);
+                    if let Err(NotAdded::NoThread(refusal)) = added {
+                        (attempt, error) = (Attempt::Refused, Some(refusal));
+                    }
                 }
-                self.wait(queue, (Event::Spawn, Wait::Spawn), Deadline::NEVER, |_| {
-                    false
-                });
-            } else {
-                drop(queue);
-                let added = self.add_worker(&mut None, ctl, 1, RunState::Shutdown);
-                if let Err(NotAdded::NoThread(refusal)) = added {
-                    error = Some(refusal);
+                Verdict::AwaitSpawn => {
+                    P::record(Step::AwaitSpawn);
+                    if caller == WaiterKind::Future {
+                        return Err(Cause::Full);
+                    }
+                    self.await_spawn(queue);
+                }
+                _ => {
+                    P::record(Step::RefusedNoThread);
+                    drop(queue);
+                    return Err(Cause::no_thread(error));
                 }
             }
         }

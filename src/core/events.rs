@@ -27,9 +27,9 @@ impl Event {
 }
 
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
+    #[inline]
     pub(super) fn notify_all(&mut self, event: Event) {
-        let waiters = &mut self.front.waiters[event as usize];
-        self.wakeups.wakers.extend(waiters.take_all());
+        self.front.waiters[event as usize].move_to(&mut self.wakeups.wakers);
     }
 }
 

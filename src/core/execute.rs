@@ -63,6 +63,18 @@ pub(super) enum Verdict {
     NoThread,
 }
 
+impl Verdict {
+    /// G3: a reserved slot may come to nothing, so no task is accepted on the strength of it.
+    #[inline]
+    pub(super) fn with_no_worker(ctl: Snapshot, attempt: Attempt) -> Self {
+        match attempt {
+            Attempt::NotYet | Attempt::Refused if ctl.count() > 0 => Self::AwaitSpawn,
+            Attempt::NotYet => Self::AddWorker { limit: 1 },
+            Attempt::Refused | Attempt::Barred => Self::NoThread,
+        }
+    }
+}
+
 impl<P: Platform, T> Back<P, T> {
     /// For a pool that is open to the submitter, with `promised` places that are not for it. While
     /// the counts lag, only `Queue` can be trusted.
@@ -74,12 +86,7 @@ impl<P: Platform, T> Back<P, T> {
         if may_grow_to(core) {
             Verdict::AddWorker { limit: core }
         } else if counts.started() == 0 {
-            // G3: a reserved slot may come to nothing, so no task is queued on the strength of it.
-            match attempt {
-                Attempt::NotYet | Attempt::Refused if ctl.count() > 0 => Verdict::AwaitSpawn,
-                Attempt::NotYet => Verdict::AddWorker { limit: 1 },
-                Attempt::Refused | Attempt::Barred => Verdict::NoThread,
-            }
+            Verdict::with_no_worker(ctl, attempt)
         } else if may_grow_to(eager) && counts.load() >= counts.started() as usize {
             Verdict::AddWorker { limit: eager }
         } else if settings.capacity.is_none() || counts.free_places(settings) > promised {
@@ -163,12 +170,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         mut no_room: NoRoom<'_, '_, P, H>,
         gate: Option<&mut dyn Gate<P, H>>,
     ) -> Result<u64, Refusal<H::Task>> {
-        let mut attempt = if self.is_spawning_here() {
-            Attempt::Barred
-        } else {
-            Attempt::NotYet
-        };
-        let mut error = None;
+        let (mut attempt, mut error) = (self.first_attempt(), None);
         let cause = loop {
             let follow_up = H::is_follow_up(self, &task);
             let ctl = self.ctl.load();
@@ -229,9 +231,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                     {
                         break Some(Cause::Full);
                     }
-                    self.wait(queue, (Event::Spawn, Wait::Spawn), Deadline::NEVER, |_| {
-                        false
-                    });
+                    self.await_spawn(queue);
                 }
                 Verdict::Full => {
                     P::record(Step::Full);
@@ -272,6 +272,18 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 Err(Refusal { cause, task })
             }
         }
+    }
+
+    pub(super) fn first_attempt(&self) -> Attempt {
+        match self.is_spawning_here() {
+            true => Attempt::Barred,
+            false => Attempt::NotYet,
+        }
+    }
+
+    pub(super) fn await_spawn(&self, queue: QueueGuard<'_, P, H::Task>) {
+        let spawn = (Event::Spawn, Wait::Spawn);
+        self.wait(queue, spawn, Deadline::NEVER, |_| false);
     }
 
     /// Evicts enough tasks to make room, or none. It spares those that free workers are about to

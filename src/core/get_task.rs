@@ -1,6 +1,6 @@
 //! `get_task`: find the next task, wait for one, or leave.
 
-use core::time::Duration;
+use core::{mem::ManuallyDrop, time::Duration};
 
 use super::ctl::Snapshot;
 use super::idle::Listing;
@@ -19,10 +19,9 @@ enum Next<T> {
 }
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
-    /// Counts the `last` task, and gives the next one and its number with the worker's lock held.
-    /// With `None`, the worker has left the count.
+    /// Counts the `last` task, and gives the next one if the workers' batch has it.
     #[inline(always)]
-    pub(super) fn get_task(
+    pub(super) fn take_from_batch(
         &self,
         worker: &Worker<P>,
         mut last: Option<TaskRun>,
@@ -58,11 +57,10 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             self.finishes.reopen();
             front.counts_finishes = true;
         }
-        if let Some(task) = front.batch.pop(window) {
-            return Some(self.take(&mut front, worker.id, task));
-        }
+        let task = front.batch.pop(window)?;
+        let task = ManuallyDrop::new(self.take(&mut front, worker.id, task));
         drop(front);
-        self.wait_for_task(worker)
+        Some(ManuallyDrop::into_inner(task))
     }
 
     #[inline(always)]
@@ -77,14 +75,18 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     }
 
     #[inline(always)]
-    fn commit(&self, worker: WorkerId, (number, mut task): (u64, H::Task)) -> (u64, H::Task) {
+    fn commit(&self, worker: WorkerId, (number, task): (u64, H::Task)) -> (u64, H::Task) {
         P::record(Step::Took(worker, self.id.task(number)));
+        // With no destructor to call on unwinding, the task stays in registers.
+        let mut task = ManuallyDrop::new(task);
         H::commit(&mut task);
-        (number, task)
+        (number, ManuallyDrop::into_inner(task))
     }
 
+    /// Gives the next task and its number, with the worker's lock held. With `None`, the worker has
+    /// left the count.
     #[inline(never)]
-    fn wait_for_task(&self, worker: &Worker<P>) -> Option<(u64, H::Task)> {
+    pub(super) fn get_task(&self, worker: &Worker<P>) -> Option<(u64, H::Task)> {
         // G5: a shutdown that comes after the look at `ctl` finds the worker idle, and wakes it.
         worker.unlock();
         let mut listing = Listing::Off;

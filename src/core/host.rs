@@ -53,6 +53,18 @@ pub(crate) struct TaskRun {
     pub(crate) outcome: RunOutcome,
 }
 
+impl TaskRun {
+    #[inline(always)]
+    pub(crate) fn new(number: u64, mode: RunMode) -> Self {
+        let outcome = RunOutcome::NotRun;
+        Self {
+            number,
+            mode,
+            outcome,
+        }
+    }
+}
+
 /// Whether a task holds a worker, as admission sees it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]

@@ -74,7 +74,14 @@ impl Line {
 
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
     /// Promises each free place to a submitter.
+    #[inline]
     pub(super) fn offer_room(&mut self) {
+        if self.back.in_line > 0 {
+            self.offer_room_to_line();
+        }
+    }
+
+    fn offer_room_to_line(&mut self) {
         let (back, line) = (&*self.back, &mut self.front.line);
         let worker_is_free = back.counts.free_workers(&back.settings) > back.counts.queued();
         let keeps_promise = |turn: &Turn| turn.2 == WaiterKind::Thread || !worker_is_free;

@@ -115,7 +115,9 @@ impl<P: Platform> Drop for Wakeups<P> {
     #[inline]
     fn drop(&mut self) {
         self.searcher.iter().for_each(Wake::wake_by_ref);
-        wake_all::<P>(mem::take(&mut self.wakers));
+        if !self.wakers.is_empty() {
+            wake_all::<P>(mem::take(&mut self.wakers));
+        }
     }
 }
 
@@ -144,10 +146,12 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
 }
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
+    #[inline(always)]
     pub(super) fn lock_queue(&self) -> QueueGuard<'_, P, H::Task> {
         self.lock_front_too(self.back.lock())
     }
 
+    #[inline(always)]
     pub(super) fn lock_front_too<'a>(
         &'a self,
         mut back: Guard<'a, P, Back<P, H::Task>>,

@@ -33,28 +33,22 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                     return Exit::Replaced;
                 }
             }
-            let Some(task) = self.get_task(worker, last, &mut window) else {
+            last = if let Some((number, task)) = self.take_from_batch(worker, last, &mut window) {
+                let claimed = window.as_ref().map(|_| RunMode::Claimed);
+                let run = TaskRun::new(number, claimed.unwrap_or(RunMode::OwnWorker));
+                Some(H::run(self, task, run))
+            } else if let Some(task) = self.get_task(worker) {
+                Some(self.run_task(task, RunMode::OwnWorker))
+            } else {
                 return Exit::Left;
             };
-            let mode = window
-                .as_ref()
-                .map_or(RunMode::OwnWorker, |_| RunMode::Claimed);
-            last = Some(self.run_task(task, mode));
         }
     }
 
-    #[inline(always)]
+    /// Out of line, so that the tasks of a batch need not pass through memory as these do.
+    #[inline(never)]
     pub(super) fn run_task(&self, (number, task): (u64, H::Task), mode: RunMode) -> TaskRun {
-        let outcome = RunOutcome::NotRun;
-        H::run(
-            self,
-            task,
-            TaskRun {
-                number,
-                mode,
-                outcome,
-            },
-        )
+        H::run(self, task, TaskRun::new(number, mode))
     }
 
     /// Replaces a worker whose task panicked. The slot passes straight to the new thread, so the

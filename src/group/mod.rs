@@ -1,10 +1,8 @@
 //! Many tasks with one owner: groups, and `map` on the same parts.
 
-mod batch;
 mod completions;
 mod fail_fast;
 mod map;
-mod map_results;
 mod retry;
 #[cfg(feature = "stream")]
 mod stream;

@@ -80,7 +80,11 @@ impl<P: Platform> Limits<P> {
         self.waits.retain(|wait| wait.thread != thread);
     }
 
+    #[inline]
     pub(crate) fn end_waits(&mut self) -> Vec<Waker> {
+        if self.waits.is_empty() {
+            return Vec::new();
+        }
         self.waits.drain(..).map(|wait| wait.parker).collect()
     }
 

@@ -3,12 +3,15 @@
 use alloc::sync::Arc;
 use core::{fmt, time::Duration};
 
+use crossbeam_utils::CachePadded;
+
 use super::builder::checked_sizes;
 use super::view::ViewState;
-use super::{host::PoolCore, owner::OnDrop, policy::Policy, stats::PolicyCounts};
+use super::{Options, host::PoolCore, owner::OnDrop, policy::Policy, stats::PolicyCounts};
 use crate::error::WaitError;
 use crate::platform::{ConfigError, Lock, Platform, RunState, Word};
-use crate::task::ViewId;
+use crate::queue::Priority;
+use crate::task::{Arena, ViewId};
 
 /// A way to use a pool from anywhere, its own tasks included. It does not keep the pool running.
 ///
@@ -31,18 +34,20 @@ struct Shared<P: Platform> {
     counts: P::Lock<PolicyCounts>,
     /// An [`OnDrop`].
     on_drop: P::Word,
+    arena: CachePadded<Arena>,
 }
 
 impl<P: Platform> PoolHandle<P> {
     pub(super) fn new(core: PoolCore<P>, policy: Policy) -> Self {
         let (core, counts) = (Arc::new(core), Lock::new(PolicyCounts::default()));
-        let on_drop = Word::new(OnDrop::Wait as u32);
+        let (on_drop, arena) = (Word::new(OnDrop::Wait as u32), CachePadded::default());
         let (view, shared) = (
             None,
             Arc::new(Shared {
                 policy,
                 counts,
                 on_drop,
+                arena,
             }),
         );
         Self(Arc::new(PoolState { core, view, shared }))
@@ -68,6 +73,18 @@ impl<P: Platform> PoolHandle<P> {
         &self.0.shared.policy
     }
 
+    #[inline]
+    pub(super) fn arena(&self) -> &Arena {
+        &self.0.shared.arena
+    }
+
+    /// `None` if a task with these options could stay behind while its neighbours leave.
+    #[inline]
+    pub(crate) fn arena_for(&self, options: &Options) -> Option<&Arena> {
+        let in_order = options.priority() == Priority::NORMAL && !options.timing.is_set();
+        (in_order && self.view_id().is_none()).then_some(self.arena())
+    }
+
     pub(super) fn policy_counts(&self) -> &P::Lock<PolicyCounts> {
         &self.0.shared.counts
     }
@@ -78,7 +95,7 @@ impl<P: Platform> PoolHandle<P> {
 
     /// Whether a hook or an instrument would see each task that this thread submits.
     pub(crate) fn observes_tasks(&self) -> bool {
-        self.core().host.hooks.sees_tasks() || self.label(None).is_some()
+        self.core().host.hooks.of_tasks().is_some() || self.label(None).is_some()
     }
 
     /// Whether a task may end up on another pool with no word to its submitter.

@@ -48,49 +48,38 @@ impl<P: Platform> Hooks<P> {
         hooks.into_iter().for_each(contain::<P>);
     }
 
+    /// `None` if no hook runs around tasks.
     #[inline(always)]
-    pub(super) fn sees_tasks(&self) -> bool {
-        self.lists.before_task.len() + self.lists.after_task.len() > 0
+    pub(super) fn of_tasks(&self) -> Option<&Self> {
+        (self.lists.before_task.len() + self.lists.after_task.len() > 0).then_some(self)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn around_task(
         &self,
-        id: impl FnOnce() -> TaskId,
+        id: TaskId,
         label: Option<&Label<P>>,
         body: impl FnOnce() -> Option<Panic>,
     ) -> Option<Panic> {
-        let HookLists {
-            before_task,
-            after_task,
-            ..
-        } = &self.lists;
         let since = |then| P::now().saturating_sub(then);
-        let task = self.sees_tasks().then(|| TaskInfo {
-            id: id(),
+        let due = label.and_then(|label| label.due.as_ref());
+        let task = TaskInfo {
+            id,
             name: label.and_then(|label| label.name.as_deref()),
-            queue_wait: label
-                .and_then(|label| label.due.as_ref())
-                .map(|due| since(*due.lock())),
-        });
-        let mut began = None;
-        if let Some(task) = &task {
-            before_task
-                .iter()
-                .for_each(|hook| contain::<P>(|| hook(task)));
-            began = task.queue_wait.map(|_| P::now());
+            queue_wait: due.map(|due| since(*due.lock())),
+        };
+        for hook in &self.lists.before_task {
+            contain::<P>(|| hook(&task));
         }
+        let began = due.map(|_| P::now());
         let panic = body();
-        if let Some(task) = task {
-            let (panic, run_time) = (panic.as_deref(), began.map(since));
-            let outcome = Outcome {
-                task,
-                panic,
-                run_time,
-            };
-            after_task
-                .iter()
-                .for_each(|hook| contain::<P>(|| hook(&outcome)));
+        let outcome = Outcome {
+            task,
+            panic: panic.as_deref(),
+            run_time: began.map(since),
+        };
+        for hook in &self.lists.after_task {
+            contain::<P>(|| hook(&outcome));
         }
         panic
     }

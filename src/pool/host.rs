@@ -2,7 +2,7 @@
 
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
-use core::task::Waker;
+use core::{mem::ManuallyDrop, task::Waker};
 
 use super::continuations::Continuations;
 use super::limits::{Permit, Queue, Taker, Views};
@@ -103,18 +103,17 @@ impl<P: Platform> Host<P> for TaskHost<P> {
 
     #[inline(always)]
     fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun) -> TaskRun {
-        if let Some(turn) = task.as_turn() {
-            drop(task);
-            let outcome = run_turn(core, turn, run.number, run.mode);
-            return TaskRun { outcome, ..run };
-        }
-        match task {
-            Task::Bare(task) => run_bare(core, task, run, None),
-            Task::Cell(task) => {
-                let outcome = run_cell(core, task, run.number, run.mode, None);
-                TaskRun { outcome, ..run }
-            }
-        }
+        let TaskRun { number, mode, .. } = run;
+        let outcome = match task {
+            Task::Cell(task) => run_cell(core, task.moved(), number, mode, None),
+            Task::Bare(task) if task.is_turn() || core.host.hooks.of_tasks().is_some() => task
+                .out_of_line(move |task| match task.as_turn() {
+                    Some(turn) => run_turn(core, turn, number, mode),
+                    None => run_bare(core, core.host.hooks.of_tasks(), task, run, None),
+                }),
+            Task::Bare(task) => run_bare(core, None, task, run, None),
+        };
+        TaskRun { outcome, ..run }
     }
 
     fn as_worker<R>(core: &PoolCore<P>, worker: &Worker<P>, work: impl FnOnce() -> R) -> R {
@@ -138,17 +137,12 @@ impl<P: Platform> Host<P> for TaskHost<P> {
 /// G8: like its worker, a task's permit is free before anyone hears of the task's end.
 #[inline(never)]
 fn run_turn<P: Platform>(core: &PoolCore<P>, turn: Turn, number: u64, mode: RunMode) -> RunOutcome {
-    let outcome = RunOutcome::NotRun;
+    let mut run = TaskRun::new(number, mode);
     let Some((permit, task)) = core.start_turn(turn) else {
-        return outcome;
-    };
-    let mut run = TaskRun {
-        number,
-        mode,
-        outcome,
+        return run.outcome;
     };
     run.outcome = match task {
-        Task::Bare(task) => run_bare(core, task, run, Some(&permit)).outcome,
+        Task::Bare(task) => run_bare(core, core.host.hooks.of_tasks(), task, run, Some(&permit)),
         Task::Cell(task) => run_cell(core, task, number, mode, Some(&permit)),
     };
     if run.outcome == RunOutcome::Returned && mode != RunMode::Inline {
@@ -161,23 +155,24 @@ fn run_turn<P: Platform>(core: &PoolCore<P>, turn: Turn, number: u64, mode: RunM
 #[inline(always)]
 fn run_bare<P: Platform>(
     core: &PoolCore<P>,
+    hooks: Option<&Hooks<P>>,
     task: Bare<P>,
-    mut run: TaskRun,
+    run: TaskRun,
     permit: Option<&Permit<'_, P>>,
-) -> TaskRun {
+) -> RunOutcome {
     let number = permit.map_or(run.number, Permit::number);
-    let mut scope = None;
-    let body = || P::catch_panic(|| task.run(&mut scope)).err();
+    let (mut scope, task) = (None, ManuallyDrop::new(task));
+    let body = || P::catch_panic(|| ManuallyDrop::into_inner(task).run(&mut scope)).err();
     let body = || Context::<P>::with(|context| context.in_body().enter(body));
-    let plain = (run.mode == RunMode::OwnWorker).then_some(number);
-    let panic = observed(core, plain, move || core.id.task(number), None, body);
-    run.outcome = outcome_of(&panic);
+    let plain = (run.mode != RunMode::Inline).then_some(number);
+    let panic = observed(hooks, plain, move || core.id.task(number), None, body);
+    let outcome = outcome_of(&panic);
     if let Some(scope) = scope {
-        run.outcome = finish_scoped(core, run.number, run.mode, &scope, panic, permit);
+        return finish_scoped(core, run.number, run.mode, &scope, panic, permit);
     } else if let Some(panic) = panic {
         contain::<P>(|| drop(panic));
     }
-    run
+    outcome
 }
 
 #[inline(never)]
@@ -210,19 +205,15 @@ fn run_cell<P: Platform>(
     mode: RunMode,
     permit: Option<&Permit<'_, P>>,
 ) -> RunOutcome {
-    let outcome = RunOutcome::NotRun;
-    let mut run = TaskRun {
-        number,
-        mode,
-        outcome,
-    };
+    let mut run = TaskRun::new(number, mode);
     let unobserved = Context::with(|context| {
         task.run(context.in_body(), |task, body| {
             let own_id = || task.header.has_own_id().then(|| task.header.id());
             let id = || own_id().flatten().unwrap_or(core.id.task(number));
             let has_age = task.label().is_some_and(|it| it.created_at.is_some());
-            let is_plain = mode == RunMode::OwnWorker && !has_age && !task.header.has_own_id();
-            let panic = observed(core, is_plain.then_some(number), id, task.label(), body);
+            let is_plain = mode != RunMode::Inline && !has_age && !task.header.has_own_id();
+            let hooks = core.host.hooks.of_tasks();
+            let panic = observed(hooks, is_plain.then_some(number), id, task.label(), body);
             run.outcome = outcome_of(&panic);
             if task.header.is_observed() {
                 run = core.finish(run);
@@ -238,7 +229,7 @@ fn run_cell<P: Platform>(
 /// Runs `body` between the hooks, and shows it to snapshots: by its number alone if it is `plain`.
 #[inline(always)]
 fn observed<P: Platform>(
-    core: &PoolCore<P>,
+    hooks: Option<&Hooks<P>>,
     plain: Option<u64>,
     id: impl Fn() -> TaskId,
     label: Option<&Label<P>>,
@@ -252,7 +243,10 @@ fn observed<P: Platform>(
             started_at: label.and_then(|label| label.created_at).map(|_| P::now()),
         }),
     }
-    let panic = core.host.hooks.around_task(id, label, body);
+    let panic = match hooks {
+        Some(hooks) => hooks.around_task(id(), label, body),
+        None => body(),
+    };
     match plain {
         Some(_) => Activity::<P>::set_plain(None),
         None => Activity::<P>::pop(),

@@ -131,7 +131,12 @@ impl<P: Platform> PoolCore<P> {
         let views = &self.host.views;
         if let Origin::Limit { .. } = origin {
             *views.core.lock() = Arc::downgrade(self);
-            self.with_queue(|_| views.in_use.store(true, Relaxed));
+            self.with_queue(|queue| {
+                // A shutdown that found no view has told the limits nothing.
+                if !views.in_use.swap(true, Relaxed) && self.state() != RunState::Running {
+                    views.lock().drain(queue);
+                }
+            });
         }
         views.lock().add_view(origin)
     }

@@ -74,6 +74,7 @@ impl<P: Platform> PoolHandle<P> {
         if let (NotAccepted::Rejected, Some(meters)) = (why, &self.policy().meters) {
             crate::platform::contain::<P>(|| meters.rejected.increment(1));
         }
+        self.arena().note_refusal();
         let mut counts = self.policy_counts().lock();
         counts.rejected += u64::from(why == NotAccepted::Rejected);
         counts.discarded += u64::from(why == NotAccepted::Discarded);

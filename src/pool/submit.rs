@@ -8,7 +8,7 @@ use crate::core::{Cause, NoRoom};
 use crate::instrument::Instruments;
 use crate::platform::{Lock, Platform, TaskId};
 use crate::queue::Priority;
-use crate::task::{Bare, Job, JobOrigin, JoinHandle, Label, Runnable, Task, TaskRef};
+use crate::task::{Arena, Bare, Job, JobOrigin, JoinHandle, Label, Runnable, Task, TaskRef};
 
 impl<P: Platform> PoolHandle<P> {
     /// Runs `task` on the pool. If it panics, its worker is replaced.
@@ -17,13 +17,20 @@ impl<P: Platform> PoolHandle<P> {
     /// If the pool is full, is shut down, or cannot start a thread. The task is in the error.
     #[inline]
     pub fn execute(&self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        Bare::new(task).out_of_line(|task| match self.label(None) {
+        let task = self.bare(task, &Options::default());
+        task.out_of_line(|task| match self.label(None) {
             None => self.dispatch(Task::Bare(task), Priority::NORMAL).map(drop),
             label => {
                 let task = Runnable::detached(|| task.run(&mut None), label);
                 self.send(Task::Cell(task), &Options::default()).map(drop)
             }
         })
+    }
+
+    #[inline]
+    fn bare(&self, task: impl FnOnce() + Send + 'static, options: &Options) -> Bare<P> {
+        // SAFETY: the task borrows nothing.
+        unsafe { Arena::store(self.arena_for(options), task) }
     }
 
     /// Runs `task` on the pool, and gives a handle for its value or its panic.
@@ -166,7 +173,7 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     #[inline]
     pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
         let task = match self.on.label(self.options.name.take()) {
-            None => Task::Bare(Bare::new(task)),
+            None => Task::Bare(self.on.bare(task, &self.options)),
             label => Task::Cell(Runnable::detached(task, label)),
         };
         self.on.send(task, &self.options).map(drop)

@@ -99,7 +99,9 @@ impl<P: Platform> PoolHandle<P> {
     ) -> Result<(TaskId, Turn), Task<P>> {
         let (core, mut task) = (self.core(), Some(task));
         let id = self.count(NotAccepted::Diverted);
-        let passed = core.change_limits(Taker::AnyWorker, |limits, queue| {
+        // A look that changes nothing is not settled, or the waiters would wake each other for ever.
+        let passed = core.with_queue(|queue| {
+            let mut limits = core.host.views.lock();
             let is_next = !queue.is_stopped() && limits.advise(queue, view) == Advice::Open;
             let task = task.take_if(|_| is_next)?;
             let rank = Ticket::unqueued(priority, id.into());
@@ -108,9 +110,12 @@ impl<P: Platform> PoolHandle<P> {
                 Task::Cell(task) => task.header.keep_id(id, priority),
                 Task::Bare(_) => id,
             };
-            Some((id, limits.pass_directly(Turn { view, rank }, task)))
+            let turn = limits.pass_directly(Turn { view, rank }, task);
+            Some(((id, turn), queue.settle(&mut limits, Taker::AnyWorker)))
         });
-        passed.ok_or_else(|| task.expect("the task was not passed"))
+        let (passed, aftermath) = passed.ok_or_else(|| task.expect("the task was not passed"))?;
+        core.finish_change(aftermath);
+        Ok(passed)
     }
 
     /// `CallerRuns`, for a thread that is none of this pool's workers.

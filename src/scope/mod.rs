@@ -12,7 +12,7 @@ use core::{fmt, marker::PhantomData, ops::ControlFlow, task::Waker};
 use crate::platform::{Foreign, Local, Panic, Platform, TaskId, abort_on_unwind};
 use crate::pool::{Options, PoolHandle, Rejected, TaskBuilder};
 use crate::sync::Deadline;
-use crate::task::{Bare, BareTask, Context, JoinHandle, Listener, Output, Runnable};
+use crate::task::{Arena, BareTask, Context, JoinHandle, Listener, Output, Runnable};
 use crate::task::{SetKind, Task, TaskSet};
 pub use handle::ScopedJoinHandle;
 
@@ -228,7 +228,7 @@ impl<'scope, P: Platform> TaskBuilder<&'scope Scope<'scope, '_, P>> {
         if label.is_none() && self.on.opener == Opener::Outside {
             set.count(1);
             // SAFETY: the task borrows for `'scope`, and is counted until it has been consumed.
-            let task = unsafe { Bare::borrowing(Counted(task, set.clone())) };
+            let task = unsafe { Arena::store(pool.arena_for(options), Counted(task, set.clone())) };
             return pool.send(Task::Bare(task), options).map(drop);
         }
         // SAFETY: the task borrows for `'scope`, which lasts until the set is empty.

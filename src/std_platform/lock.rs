@@ -138,7 +138,7 @@ impl<T> PatientLock<T> {
     fn spin(&self, role: &mut Role) -> Option<SpinMutexGuard<'_, T>> {
         let patience = Duration::from_nanos(self.patience.load(Relaxed).into()).max(BRISK);
         let (began, mut turns) = (Instant::now(), self.turns.load(Relaxed));
-        let (mut waited, mut pause) = (Duration::ZERO, patience.min(LONGEST_PAUSE));
+        let (mut waited, mut pause) = (Duration::ZERO, BRISK);
         let mut taken = 0;
         while waited < SPIN_TIME {
             let (before, turns_before) = (waited, turns);
@@ -159,7 +159,12 @@ impl<T> PatientLock<T> {
                 if !self.mutex.is_locked()
                     && let Some(guard) = self.mutex.try_lock()
                 {
-                    let next = if brisk { patience * 2 } else { patience / 2 };
+                    let next = match (brisk, taken) {
+                        (true, _) => patience * 2,
+                        // One hold says nothing of the pace.
+                        (false, 0) => patience,
+                        (false, _) => patience / 2,
+                    };
                     self.patience
                         .store(next.min(SPIN_TIME / 2).as_nanos() as u16, Relaxed);
                     return Some(guard);

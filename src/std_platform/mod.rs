@@ -11,8 +11,8 @@ use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, LazyLock};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{ptr, thread};
 
 use crate::platform::{ConfigError, Local, Panic, Platform, SpawnError, ThreadMain, contain};
 
@@ -82,7 +82,7 @@ unsafe impl Platform for Std {
         thread::panicking()
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_local<R>(f: impl FnOnce(&Local<Self>) -> R) -> R {
         thread_local! {
             // With no destructor, it is still there for other thread-locals' destructors, wherever
@@ -90,7 +90,10 @@ unsafe impl Platform for Std {
             static LOCAL: ManuallyDrop<Local<Std>> = const { ManuallyDrop::new(Local::new()) };
         }
         not_in_a_model();
-        LOCAL.with(|local| f(local))
+        // Outside `with`, which is not inlined around a large `f`.
+        let local = LOCAL.with(ptr::from_ref);
+        // SAFETY: it is this thread's own, and lasts until the thread's destructors free it.
+        f(unsafe { &*local })
     }
 
     fn parker() -> Arc<Self::Parker> {

@@ -1,5 +1,6 @@
 //! The wakers of those who wait for one event.
 
+use alloc::vec::Vec;
 use core::task::Waker;
 
 use slab::Slab;
@@ -25,15 +26,17 @@ impl Waiters {
         if waker.is_some() {
             *key = Some(WaiterKey(self.0.insert(waker)));
         } else if self.0.is_empty() {
-            // Otherwise `take_all` would walk the vacant entries for ever after.
+            // Otherwise `move_to` would walk the vacant entries for ever after.
             self.0.clear();
         }
         old
     }
 
     #[inline]
-    pub(crate) fn take_all(&mut self) -> impl Iterator<Item = Waker> {
-        self.0.iter_mut().filter_map(|(_, waker)| waker.take())
+    pub(crate) fn move_to(&mut self, wakers: &mut Vec<Waker>) {
+        if !self.0.is_empty() {
+            wakers.extend(self.0.iter_mut().filter_map(|(_, waker)| waker.take()));
+        }
     }
 }
 

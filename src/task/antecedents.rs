@@ -59,6 +59,9 @@ pub(crate) fn help_antecedents<P: Platform>(
                 InlineRun::Done => {}
             }
             let (id, mut key) = (task.header.id().unwrap_or_default(), None);
+            if task.encloses_caller(id) {
+                return InlineRun::Deadlock;
+            }
             let mut watch = |parker: Option<&Waker>| {
                 let (state, (_old, place)) = task.header.watch(|links| {
                     let old = links.watchers().wakers.set(&mut key, parker.cloned());

@@ -56,8 +56,7 @@ struct Vtable<P: Platform> {
 }
 
 impl<P: Platform> Bare<P> {
-    #[inline]
-    pub(crate) fn new(task: impl FnOnce() + Send + 'static) -> Self {
+    pub(super) fn new(task: impl FnOnce() + Send + 'static) -> Self {
         // SAFETY: the task borrows nothing.
         unsafe { Self::borrowing(task) }
     }
@@ -65,7 +64,7 @@ impl<P: Platform> Bare<P> {
     /// # Safety
     /// What `task` borrows must last until it has been consumed.
     #[inline]
-    pub(crate) unsafe fn borrowing<T: BareTask<P>>(task: T) -> Self {
+    pub(super) unsafe fn borrowing<T: BareTask<P>>(task: T) -> Self {
         let mut words = [Word::uninit(); 3];
         if const { fits::<T>() } {
             // SAFETY: `words` is large enough and aligned for `T`.
@@ -98,10 +97,15 @@ impl<P: Platform> Bare<P> {
     }
 
     #[inline(always)]
-    pub(super) fn as_turn(&self) -> Option<Turn> {
+    pub(crate) fn is_turn(&self) -> bool {
+        self.vtable.turn
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_turn(&self) -> Option<Turn> {
         let words = self.words;
         // SAFETY: these are the words of a `Turn`, in place or boxed, and it is only copied.
-        self.vtable.turn.then(|| unsafe {
+        self.is_turn().then(|| unsafe {
             match fits::<Turn>() {
                 true => words.as_ptr().cast::<Turn>().read(),
                 false => words.as_ptr().cast::<*const Turn>().read().read(),
@@ -172,6 +176,6 @@ unsafe fn restore<T>(words: [Word; 3]) -> T {
     }
 }
 
-const fn fits<T>() -> bool {
+pub(super) const fn fits<T>() -> bool {
     size_of::<T>() <= size_of::<[Word; 3]>() && align_of::<T>() <= align_of::<Word>()
 }

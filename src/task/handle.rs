@@ -61,8 +61,11 @@ impl<T, P: Platform> JoinHandle<T, P> {
     /// free for it. So tasks can join their subtasks on a pool of any size, and to any depth.
     ///
     /// # Errors
-    /// If the task panicked or never ran.
+    /// If the task panicked or never ran, or the wait [could never end](JoinError::is_deadlock).
     pub fn join(mut self) -> Result<T, JoinError> {
+        if self.task().encloses_caller(self.id) {
+            return Err(JoinError::DEADLOCK);
+        }
         self.output.task.join(self.id);
         self.output.take()
     }

@@ -258,14 +258,14 @@ impl<P: Platform> Header<P> {
             if now.is_running() && !now.is_interrupted() {
                 return;
             }
-            let others = links
-                .watchers
-                .as_mut()
-                .map(|it| it.wakers.take_all().collect::<Vec<_>>());
+            let mut others = Vec::new();
+            if let Some(watchers) = &mut links.watchers {
+                watchers.wakers.move_to(&mut others);
+            }
             let is_due = !links.continued || now.is_resolved();
             let joiner = links.joiner.take_if(|_| is_due);
             drop(links);
-            wake_all::<P>(joiner.into_iter().chain(others.into_iter().flatten()));
+            wake_all::<P>(joiner.into_iter().chain(others));
         }
     }
 }

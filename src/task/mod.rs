@@ -4,6 +4,7 @@
 //! it, and its location says where it waits, so each operation works wherever the task is.
 
 mod antecedents;
+mod arena;
 mod bare;
 mod cancel;
 mod cancel_handle;
@@ -24,6 +25,7 @@ mod turn;
 use crate::platform::Platform;
 
 pub(crate) use antecedents::help_antecedents;
+pub(crate) use arena::Arena;
 pub(crate) use bare::{Bare, BareTask};
 pub use cancel_handle::{CancelHandle, CancelOnDrop};
 pub(crate) use cell::{Label, Output, TaskRef};

@@ -1,7 +1,7 @@
 //! Running a cell.
 
 use alloc::sync::Arc;
-use core::ops::Deref;
+use core::{mem::ManuallyDrop, ops::Deref, ptr};
 
 use super::cell::{Body, Label, Output, RawTask, TaskRef, allocate};
 use super::{Context, JobOrigin, TaskSet, header::Header, state::State};
@@ -67,22 +67,37 @@ impl<P: Platform> Runnable<P> {
         Self { task, progress }
     }
 
+    /// The same task, word by word in a new place. A call can then point to that, and leave the
+    /// [`Task`](super::Task) that it came from in registers.
+    #[inline(always)]
+    pub(crate) fn moved(self) -> Self {
+        let this = ManuallyDrop::new(self);
+        // SAFETY: `this` is not used again.
+        let (task, progress) = (unsafe { ptr::read(&this.task) }, this.progress);
+        Self { task, progress }
+    }
+
     /// Makes it too late to cancel the task. False if another thread has started or cancelled it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start(&mut self) -> bool {
         if self.progress == Progress::Waiting {
-            let unlimited = |state: State| state.started().filter(|_| !state.is_limited());
-            self.progress = match self.header.update(self.header.fresh(), unlimited) {
-                Ok(_) => Progress::Started,
-                Err(state) if state.is_waiting() => Self::start_in_time(self),
-                Err(_) => Progress::Done,
-            };
+            self.progress = Self::start_cell(&self.task);
         }
         self.progress == Progress::Started
     }
 
-    /// A task that has expired still waits, for the drop of this, which is under no lock. It
-    /// takes the cell, since a reference to this would force every task out of its registers.
+    /// It takes the cell, since a reference to this would force every task out of its registers.
+    #[inline]
+    fn start_cell(task: &RawTask<P, dyn Body<P>>) -> Progress {
+        let unlimited = |state: State| state.started().filter(|_| !state.is_limited());
+        match task.header.update(task.header.fresh(), unlimited) {
+            Ok(_) => Progress::Started,
+            Err(state) if state.is_waiting() => Self::start_in_time(task),
+            Err(_) => Progress::Done,
+        }
+    }
+
+    /// A task that has expired still waits, for the drop of this, which is under no lock.
     #[cold]
     fn start_in_time(task: &RawTask<P, dyn Body<P>>) -> Progress {
         task.is_overdue();

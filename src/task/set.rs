@@ -220,8 +220,11 @@ impl<P: Platform> TaskSet<P> {
         let mut members = self.members.lock();
         members.body_returned = true;
         let quiet = members.unfinished.len() == members.jobs.len() && self.bare.load() == 0;
-        if quiet && members.jobs.is_empty() {
-            return ControlFlow::Break(members.panic.take());
+        if members.jobs.is_empty() {
+            return match quiet {
+                true => ControlFlow::Break(members.panic.take()),
+                false => ControlFlow::Continue(()),
+            };
         }
         let due = members
             .jobs

@@ -27,9 +27,9 @@ fn scoped_execute_of_two_words_allocates_nothing() {
 }
 
 #[test]
-fn larger_scoped_task_and_a_fixed_name_cost_one_allocation_each() {
+fn larger_scoped_tasks_share_an_allocation_and_a_fixed_name_costs_one() {
     let (pool, words) = (ThreadPool::new(1), [0_u64; 8]);
-    assert_allocations_per_task(1, || {
+    assert_allocations_per_task(0, || {
         pool.scope(|s| {
             (0..TASKS).for_each(|_| s.execute(move || _ = black_box(words)).unwrap());
         });

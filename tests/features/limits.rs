@@ -325,3 +325,17 @@ fn timed_tasks_of_a_view_wait_for_its_limit_and_expire_behind_it() {
     assert_eq!(bare.get(), 1);
     assert_runs_exactly(&serial, 1);
 }
+
+#[test]
+fn map_on_a_serial_view_runs_its_items_in_order_though_one_is_slow() {
+    let (pool, log) = (ThreadPool::new(2), Log::new());
+    let record = log.recorder();
+    let items = pool.limited(1).map(0..20_000, move |item| {
+        if item % 5000 == 4999 {
+            std::thread::sleep(MOMENT);
+        }
+        record(item);
+    });
+    items.for_each(Result::unwrap);
+    assert!(log.entries().into_iter().eq(0..20_000));
+}

@@ -1,8 +1,8 @@
 //! G16: no inline run breaks order or limit, and a wait that could never end fails at once.
 
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, mpsc};
 
-use threadwell::{TaskError, ThreadPool, View, WhenFull};
+use threadwell::{JoinHandle, TaskError, ThreadPool, View, WhenFull};
 
 use crate::support::*;
 
@@ -144,4 +144,34 @@ fn permits_follow_a_deep_inline_run_to_its_new_stack() {
     let pool = ThreadPool::new(1);
     let view = pool.limited(1000);
     assert_eq!(run(&pool, move || descend(&view, 0)), 1000);
+}
+
+#[test]
+fn earlier_task_that_is_run_inline_and_joins_its_host_gets_an_error() {
+    for chained in [false, true] {
+        let (pool, gate) = (ThreadPool::new(1), Gate::default());
+        let (view, wait) = (pool.limited(8), gate.task());
+        let own = view.clone();
+        let host = view.submit(move || (wait(), own.submit(|| {}).unwrap().join().unwrap()).1);
+        let mut host = host.unwrap();
+        gate.await_arrivals(1);
+        if chained {
+            host = host.then(&pool, drop).unwrap();
+        }
+        let earlier = view.submit(|| host.join()).unwrap();
+        gate.open();
+        assert!(outcome(earlier).unwrap().unwrap_err().is_deadlock());
+        settle(&pool);
+    }
+}
+
+#[test]
+fn task_that_joins_itself_gets_an_error() {
+    let pool = ThreadPool::new(2);
+    let (send_own, own) = mpsc::channel::<JoinHandle<()>>();
+    let (send_result, result) = mpsc::channel();
+    let task = pool.submit(move || send_result.send(own.recv().unwrap().join()).unwrap());
+    send_own.send(task.unwrap()).unwrap();
+    let joined = result.recv_timeout(PATIENCE).unwrap();
+    assert!(joined.unwrap_err().is_deadlock());
 }

@@ -124,3 +124,18 @@ fn paused_task_expires() {
         settle(&pool);
     }
 }
+
+#[test]
+fn first_view_of_a_pool_that_is_already_draining_cannot_be_paused() {
+    let (pool, count) = (ThreadPool::new(1), Counter::default());
+    let (own, task) = (pool.handle(), count.task());
+    let late = move || {
+        eventually("the pool drains", || own.state() != RunState::Running);
+        let view = own.limited(1);
+        view.pause();
+        view.execute(task).unwrap();
+    };
+    pool.execute(late).unwrap();
+    crate::promptly(&pool.handle(), |_| drop(pool));
+    assert_eq!(count.get(), 1);
+}

@@ -231,3 +231,24 @@ fn one_of_two_tasks_that_join_behind_their_own_limit_fails() {
         assert_eq!(errors, [true]);
     });
 }
+
+#[test]
+fn workers_that_wait_for_room_in_a_view_come_to_rest() {
+    let model = Model::new().staged().preemptions(Some(2));
+    model.covers(&[G8, G16], || {
+        let builder = sized(3, 3).queue_capacity(0);
+        let pool = warm(builder.when_full(WhenFull::Block), 3);
+        let (serial, starts) = (pool.limited(1), [Gate::default(), Gate::default()]);
+        let holder = occupy(&serial);
+        let tasks = [Probe::new("first"), Probe::new("second")];
+        for (task, start) in tasks.iter().zip(&starts) {
+            let (serial, wait, task) = (serial.clone(), start.task(), task.task());
+            pool.execute(move || (wait(), serial.execute(task).unwrap()).1)
+                .unwrap();
+        }
+        race(|| starts.iter().for_each(Gate::open));
+        holder.open();
+        settle();
+        tasks.iter().for_each(|task| task.assert_ran_if(true));
+    });
+}

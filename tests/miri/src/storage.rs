@@ -48,6 +48,20 @@ fn closure_of_any_shape_is_run_returned_or_dropped_whole() {
     assert_eq!(runs, [3, 3, 0]);
 }
 
+/// Only the block's count orders a worker's read of one closure before the block is freed, and the
+/// submitter writes the next one meanwhile.
+#[test]
+fn closures_that_share_a_block_are_read_while_others_are_written() {
+    let (pool, sum) = (ThreadPool::new(2), Arc::new(AtomicUsize::new(0)));
+    for round in 0..ROUNDS {
+        let (sum, load) = (sum.clone(), (Aligned, [round; 24]));
+        let task = move || _ = sum.fetch_add(black_box(&load).1[23], Relaxed);
+        pool.execute(task).unwrap();
+    }
+    drop(pool);
+    assert_eq!(sum.load(Relaxed), (0..ROUNDS).sum::<usize>());
+}
+
 /// Polling takes no lock, so only the state word orders the worker's write before this read.
 #[test]
 fn result_passes_to_its_handle_through_the_state_word() {

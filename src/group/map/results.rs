@@ -4,7 +4,7 @@ use alloc::{collections::VecDeque, sync::Arc};
 use core::{mem, ops::Range, time::Duration};
 
 use super::batch::{AnyBatch, Call, OVERDUE};
-use super::completions::{Completion, Cutoff};
+use crate::group::completions::{Completion, Cutoff};
 use crate::platform::{Foreign, Platform};
 use crate::pool::TaskError;
 use crate::sync::Deadline;
