@@ -3,6 +3,7 @@
 //! This crate has the names of `threadwell::loom` under `--cfg loom`, and otherwise those of
 //! `threadwell::shuttle`. So each model is written once, and runs on both platforms.
 
+mod generated;
 pub mod judge;
 mod plans;
 mod props;
@@ -23,6 +24,7 @@ pub use threadwell::platform::{Leave, Step, WorkerId};
 pub use threadwell::shuttle::*;
 pub use threadwell::{Growth, RejectReason, RunState, WaitError, WhenFull};
 
+pub use generated::{MOST_THREADS, Search, Tally, Threads};
 pub use plans::{
     Covers, Guarantee, Guarantee::*, bounded, effort, exhaustive, faults, kernel, unstaged, within,
 };

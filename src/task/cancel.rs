@@ -40,8 +40,16 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
     }
 
     fn dequeue(&self) -> bool {
-        let location = self.header.location();
-        location.is_some_and(|(location, ticket)| location.remove(ticket))
+        let mut place = self.header.location();
+        while let Some((location, ticket)) = place {
+            if location.remove(ticket) {
+                return true;
+            }
+            // G8: it may have moved on, to where a worker has taken it and has yet to commit it.
+            let has_moved = |now: &(Arc<_>, _)| !Arc::ptr_eq(&now.0, &location) || now.1 != ticket;
+            place = self.header.location().filter(has_moved);
+        }
+        false
     }
 
     pub(super) fn cancel_if_waiting(&self) -> Result<(), State> {

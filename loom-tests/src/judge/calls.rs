@@ -120,7 +120,9 @@ impl Judge {
         };
         frame.awaits_room = step == Step::Waits(Wait::Room);
         match (step, frame.call) {
-            (Step::Deferred(_), Call::Submit(offer)) => self.ledger[offer.task].deferred = true,
+            (Step::Deferred(_), Call::Submit(offer)) => {
+                (self.ledger[offer.task].deferred, frame.awaits_spawn) = (true, false);
+            }
             (Step::Queued(id), _) if self.pool.released.contains(&id) => {}
             (Step::Full, _) => {
                 self.arrivals += 1;

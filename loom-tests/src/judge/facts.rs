@@ -36,7 +36,11 @@ pub enum Fact {
     CutShort,
     /// The `on_full` handler keeps the job of the task that this thread submits.
     Handed,
+    /// This thread is about to delay a task that has neither a handle nor a name, and so no lasting id.
+    Anonymous,
     Hook(Hook),
+    /// The pool is about to start a thread of any kind.
+    Spawns,
     /// Every other thread sleeps or has ended, and the pool says this of itself.
     AtRest(Stats, RunState),
     /// The pool has dropped its hooks.

@@ -45,6 +45,8 @@ struct Judge {
     arrivals: u32,
     /// For each deferred task that has begun, its id in the queue.
     aliases: std::collections::BTreeMap<threadwell::TaskId, threadwell::TaskId>,
+    /// How many more deferred tasks may begin under a new id.
+    anonymous: i32,
     terminated_hooks: u32,
     freed: bool,
 }
@@ -86,6 +88,7 @@ enum Replacement {
 enum Life {
     #[default]
     NoWorker,
+    Timer,
     Working,
     Stopped,
     Ended,
@@ -133,6 +136,9 @@ impl Judge {
         if let Step::Took(_, task) | Step::Inline(task) = step {
             self.threads[thread].taken = Some(task);
         }
+        if step == Step::Waits(Wait::Timer) {
+            self.threads[thread].life = Life::Timer;
+        }
         let replacement = &mut self.threads[thread].replacement;
         if let Step::Took(..) | Step::Unlocked(_) = step {
             *replacement = Replacement::None;
@@ -178,6 +184,11 @@ impl Judge {
             }
             Fact::CutShort => return self.was_interrupted(thread),
             Fact::Hook(hook) => return self.hook(thread, hook),
+            Fact::Anonymous => self.anonymous += 1,
+            Fact::Spawns => rule!(
+                self.pool.state() < RunState::Tidying,
+                "G5: no thread starts after termination"
+            ),
             Fact::AtRest(stats, state) => return self.at_rest(stats, state),
             Fact::Freed => self.freed = true,
         }
@@ -191,8 +202,10 @@ impl Judge {
         );
         if let (Hook::Before(id), Some(taken)) = (hook, self.threads[thread].taken) {
             let deferred = self.pool.deferred_ids.contains(&id);
+            let renamed = deferred != self.pool.released.contains(&taken);
+            self.anonymous -= i32::from(renamed);
             rule!(
-                deferred == self.pool.released.contains(&taken),
+                self.anonymous >= 0,
                 "G15: a deferred task keeps the id that it was accepted with"
             );
             self.aliases.extend(deferred.then_some((id, taken)));

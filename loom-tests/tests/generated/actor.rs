@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use threadwell::{JoinError, Priority, Rejected};
+use threadwell::{JoinError, Priority, Rejected, TaskBuilder};
 use threadwell_loom_tests::judge::{
     Call, Change, Fact, Kind, Offer, Outcome, Patience, Reply, Task,
 };
@@ -271,10 +271,18 @@ impl Actor {
         self.submit_by(self.task(work), |body| self.pool().submit(body))
     }
 
-    /// Gives the continuation's handle or, if that is refused, the first one again.
+    pub fn delayed(&self) -> TaskBuilder<&PoolHandle> {
+        self.pool().task().delay(FINITE)
+    }
+
     pub fn then(&self, first: Option<Handle>) -> Option<Handle> {
+        self.then_do(first, Work::Brief)
+    }
+
+    /// Gives the continuation's handle or, if that is refused, the first one again.
+    pub fn then_do(&self, first: Option<Handle>, work: Work<'static>) -> Option<Handle> {
         let (Handle(before, first), this) = (first?, self.clone());
-        let Draft { offer, body } = self.task(Work::Brief);
+        let Draft { offer, body } = self.task(work);
         let next = move |result: Result<Token, JoinError>| {
             this.resolved(before, result.as_ref().err());
             body()

@@ -29,6 +29,7 @@ fn any_operation(allowed: impl Fn(&Operation) -> bool) -> &'static Operation {
             Trait::NeedsRunning,
             Trait::NeedsQueued,
             Trait::NeedsJob,
+            Trait::NeedsEnded,
             Trait::Inside,
         ]
         .iter()

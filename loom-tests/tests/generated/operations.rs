@@ -38,6 +38,7 @@ pub enum Trait {
     NeedsQueued,
     NeedsJob,
     NeedsBound,
+    NeedsEnded,
 }
 
 impl Operation {
@@ -73,6 +74,12 @@ operations! {
     then_and_join [Waits] |it| it.join(it.then(it.submit(Work::Brief)));
     then_and_cancel [Submits] |it| it.then(it.submit(Work::Brief)).iter().for_each(|next| it.cancel(next));
     then_and_forget [Submits] |it| drop(it.then(it.submit(Work::Brief)));
+    then_long [NeedsEnded] then_long;
+
+    delay_and_forget [] delay_and_forget;
+    delay_and_join [Waits] |it| it.join(delay(it));
+    delay_and_cancel [] |it| delay(it).iter().for_each(|task| it.cancel(task));
+    delay_async [Waits, Outside] delay_async;
 
     cancel_running [NeedsRunning] |it| it.cancel(&it.running());
     cancel_queued [Basic, NeedsQueued] |it| it.queued().iter().for_each(|task| it.cancel(task));
@@ -138,6 +145,29 @@ fn submit_and_cancel(it: &Actor) {
     });
     handle.iter().for_each(|handle| it.cancel(handle));
     it.join(handle);
+}
+
+/// The continuation is due at once, on this thread.
+fn then_long(it: &Actor) {
+    let ended = it.world.shared().ended.pop();
+    it.then_do(ended, Work::Long);
+}
+
+fn delay_and_forget(it: &Actor) {
+    note(Fact::Anonymous);
+    it.offer(it.task(Work::Brief), |body| {
+        it.delayed().execute(bare(body))
+    });
+}
+
+fn delay(it: &Actor) -> Option<Handle> {
+    it.submit_by(it.task(Work::Brief), |body| it.delayed().submit(body))
+}
+
+fn delay_async(it: &Actor) {
+    it.submit_by(it.task(Work::Brief), |body| {
+        block_on(it.delayed().submit_async(body))
+    });
 }
 
 /// A join takes the handle, so of two operations that need it, one may come too late.
@@ -347,8 +377,12 @@ fn wait_idle(it: &Actor) {
 }
 
 fn stop_and_keep_jobs(it: &Actor) {
-    let jobs = it.stop();
-    it.world.shared().jobs.extend(jobs);
+    let mut jobs = it.stop();
+    let mut shared = it.world.shared();
+    // Once the long tasks have been let go, nobody would come to drop them.
+    if shared.holds.is_some() {
+        shared.jobs.append(&mut jobs);
+    }
 }
 
 fn shutdown_within(it: &Actor) {

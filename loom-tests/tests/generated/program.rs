@@ -51,6 +51,8 @@ impl Program {
             run.begin(panics);
             self.perform(&mut run, &actors);
             run.release_long_tasks();
+            let jobs = mem::take(&mut world.shared().jobs);
+            drop(jobs);
             return run.finish();
         }
         let stagehand = Actor::new(&world, "scene");
@@ -140,6 +142,10 @@ impl Run {
                     (operation.run)(&actor)
                 }))));
             }
+            Part::Ended => {
+                let handle = it.submit(Work::Brief);
+                it.world.shared().ended.extend(handle);
+            }
             Part::Queued => {
                 let handle = it.submit(Work::Brief).map(Arc::new);
                 let mut shared = it.world.shared();
@@ -182,6 +188,8 @@ impl Run {
         let world = &self.world;
         world.shared().panics = 0;
         world.system.set_racing(false);
+        let ended = mem::take(&mut world.shared().ended);
+        drop(ended);
         world.rest();
         let running = world.shared().running.clone();
         let unfinished = running.filter(|handle| !handle.1.is_finished());

@@ -29,6 +29,8 @@ pub enum Part {
     Sleeping,
     /// A running task with a handle, which itself performs the first operation.
     Acting,
+    /// A task that has ended, whose handle is kept.
+    Ended,
     /// A queued task with a handle.
     Queued,
     /// A task with a handle, whose job the pool's `on_full` handler keeps. Operations take it for queued.
@@ -92,6 +94,9 @@ scenes! {
     submitter_blocked: sized(0, 1).bounded(0, Block), [Ending, Blocked("execute")];
     submitter_blocked_by_queue: sized(1, 1).bounded(1, Block), [Busy, Queued, Blocked("execute_long")];
     continuing: sized(0, 1).bounded(1, DiscardOldest), [Ending, After("then_and_forget")];
+    antecedents_ended: sized(1, 1), [Ended, Ended, Busy, Set(Change::Sizes(2, 3))];
+    timer_pending: sized(0, 1).bounded(0, DiscardOldest), [Ending, After("delay_and_forget")];
+    timer_pending_with_a_spawn_in_flight: sized(2, 2), [Crowded, After("delay_and_forget"), Spawning("prestart")];
     future_neglected: sized(1, 1).bounded(0, Reject), [Ending, Blocked("neglect_submission")];
     two_ending: sized(2, 2), [Ending, Ending, Queued];
     panicking: sized(1, 1), [Panicking, After("execute_panicking")];

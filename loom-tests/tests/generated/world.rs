@@ -12,9 +12,6 @@ use threadwell_loom_tests::*;
 use crate::actor::Handle;
 use crate::scenes::Part;
 
-/// Loom allows this many threads besides the first, counting those that have ended.
-const MOST_THREADS: usize = if cfg!(loom) { 4 } else { usize::MAX };
-
 pub struct World {
     pub pool: PoolHandle,
     pub system: Arc<System>,
@@ -28,6 +25,8 @@ pub struct Shared {
     /// The scene's last running task that has a handle, and its last queued one.
     pub running: Option<Arc<Handle>>,
     pub queued: Option<Arc<Handle>>,
+    /// Handles of tasks that have ended.
+    pub ended: Vec<Handle>,
     pub last_queued: Option<Task>,
     /// Jobs that their holder neither runs nor drops until the end.
     pub jobs: Vec<Job>,
@@ -132,6 +131,7 @@ impl System {
             return Err("there are no more threads".into());
         }
         self.claim_threads(1);
+        note(Fact::Spawns);
         Ok(())
     }
 }
@@ -185,9 +185,19 @@ impl World {
         self.system.witness(fact);
     }
 
+    fn has_timer(&self) -> bool {
+        let scheduled = (self.pool.stats().scheduled > 0).then(|| self.pool.snapshot().scheduled);
+        scheduled.is_some_and(|tasks| tasks.iter().any(|task| task.due_in.is_some()))
+    }
+
     /// Waits for the other threads to come to rest, and shows the judge what the pool says then.
     pub fn rest(&self) {
         settle();
+        // No time passes outside the race, so a task that has been delayed since is still waiting.
+        while self.has_timer() {
+            _ = sleep(FINITE);
+            settle();
+        }
         note(Fact::AtRest(self.pool.stats(), self.pool.state()));
     }
 }

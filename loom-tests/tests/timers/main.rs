@@ -6,8 +6,6 @@
 mod program;
 mod subject;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use threadwell_loom_tests::*;
 
 use program::{Program, Rival, Scene};
@@ -15,37 +13,25 @@ use subject::Kind;
 
 /// Loom's search gains a preemption for as long as it has taken at most this many executions.
 const SMALL: u64 = 150;
-const HIGHEST_BOUND: u8 = 3;
 /// Shuttle's executions of each program.
 const SCHEDULES: u64 = 100;
 
-/// Gives the bound that it reached, and the executions of its last search.
-fn search(program: Program) -> (u8, u64) {
-    let check = |model: Model| {
-        let model = model.faults(Fault::KeepAliveExpiry, program.expiries());
-        let checked = catch_unwind(AssertUnwindSafe(|| model.check(move || program.run())));
-        checked.unwrap_or_else(|_| panic!("this program failed: MODEL_FILTER={program}"))
-    };
-    if !cfg!(loom) {
-        let schedules = (SCHEDULES * effort()) as usize;
-        return (0, check(bounded().schedules(schedules)).executions);
-    }
-    let searches = (1..).map(|bound| (bound, check(bounded().preemptions(Some(bound))).executions));
-    let is_last =
-        |&(bound, executions): &_| bound == HIGHEST_BOUND || executions > SMALL * effort();
-    searches.into_iter().find(is_last).expect("the bound grows")
-}
-
-/// Checks a kind's programs, and prints what was explored for `loom-tests/table`.
 fn check(kind: Kind) {
-    let filter = std::env::var("MODEL_FILTER").unwrap_or_default();
     let in_scene = |scene| Rival::ALL.map(|rival| Program { scene, kind, rival });
-    let programs = Scene::ALL.into_iter().flat_map(in_scene);
-    let wanted = programs.filter(|it| it.to_string().contains(filter.trim()));
-    let searches: Vec<_> = wanted.map(search).collect();
-    let to = |bound| searches.iter().filter(|it| it.0 == bound).count();
-    let (all, executions) = (searches.len(), searches.iter().map(|it| it.1).sum::<u64>());
-    println!("generated|{all}|{}|{}|{}|{executions}", to(1), to(2), to(3));
+    let mut tally = Tally::default();
+    for program in Scene::ALL.into_iter().flat_map(in_scene) {
+        // Starting the timer's thread and closing the pool meet only after two preemptions.
+        let closes_on_start = program.scene == Scene::Empty && program.rival == Rival::Shutdown;
+        let small = if closes_on_start { 10 * SMALL } else { SMALL };
+        let search = Search {
+            rarity: 1,
+            small,
+            schedules: SCHEDULES,
+        };
+        let model = || bounded().faults(Fault::KeepAliveExpiry, program.expiries());
+        tally.check(program, search, model, move || program.run());
+    }
+    tally.print();
 }
 
 macro_rules! kinds {

@@ -1,16 +1,11 @@
 //! One model: a scene, a timed task, and something that races it.
 
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use threadwell::Job;
 use threadwell_loom_tests::*;
 
 use crate::subject::{Kind, Subject};
-
-/// Loom allows this many threads besides the first, counting those that have ended.
-const MOST_THREADS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scene {
@@ -83,16 +78,8 @@ impl Program {
         (self.scene == Scene::Leaving).into()
     }
 
-    /// `threads` counts those of the model. It refuses one for which loom has no room.
-    fn set_scene(self, threads: &Arc<AtomicUsize>) -> ThreadPool {
-        let threads = threads.clone();
-        let builder = sized(0, 1).before_spawn(move || {
-            assert_eq!(locks_held(), 0, "G9: a spawn happens under a lock");
-            let one_more = |count| (count < MOST_THREADS).then_some(count + 1);
-            let room = threads.fetch_update(Relaxed, Relaxed, one_more);
-            room.map(drop).map_err(|_| "no more threads".into())
-        });
-        let pool = builder.build().unwrap();
+    fn set_scene(self, threads: &Threads) -> ThreadPool {
+        let pool = threads.watch(sized(0, 1)).build().unwrap();
         if self.scene != Scene::Empty {
             let never = pool.task().delay(FOREVER).submit(|| ()).unwrap();
             settle();
@@ -106,7 +93,7 @@ impl Program {
 
     pub fn run(self) {
         let Self { kind, rival, .. } = self;
-        let threads = Arc::new(AtomicUsize::new(rival.has_thread().into()));
+        let threads = Threads::with_clients(rival.has_thread().into());
         let pool = self.set_scene(&threads);
         let (subject, (jobs, other)) = race(|| {
             let submit = |pool: &PoolHandle| Subject::submit(kind, pool);
@@ -119,7 +106,7 @@ impl Program {
             }
             let left = rival.perform(&pool);
             if matches!(rival, Rival::ThenShutdown | Rival::ThenStop) {
-                await_threads(&pool, &threads);
+                threads.await_all(&pool);
             }
             (subject, left)
         });
@@ -130,7 +117,7 @@ impl Program {
             subject.assert_idle();
             pool.shutdown();
         }
-        await_threads(&pool, &threads);
+        threads.await_all(&pool);
 
         let returned = subject.is_returned();
         assert!(
@@ -147,12 +134,4 @@ impl Program {
         assert_eq!((stats.scheduled, stats.queued), (0, 0), "G12");
         assert!(stats.expired >= expired.into() && stats.expired <= 1, "G12");
     }
-}
-
-fn await_threads(pool: &PoolHandle, threads: &AtomicUsize) {
-    pool.await_termination(FOREVER).unwrap();
-    let timeline = timeline();
-    let ended = |event: &&Event| matches!(event.what, What::Ended);
-    let ended = timeline.events().iter().filter(ended).count();
-    assert_eq!(ended, threads.load(Relaxed), "G5: every thread is joined");
 }

@@ -84,7 +84,9 @@ where
     }
 
     fn submit_one(&mut self, item: u64, call: impl FnOnce() -> T + Send + 'static) {
-        let timed = item >= UNBATCHED && item.is_multiple_of(TIMED_EVERY) && self.may_batch();
+        let is_sample =
+            P::SMALL_THRESHOLDS || item >= UNBATCHED && item.is_multiple_of(TIMED_EVERY);
+        let timed = is_sample && self.may_batch();
         self.submit(item..item + 1, None, move || {
             let (began, value) = (timed.then(P::now), Some(call()));
             let each = began.map(|began| P::now().saturating_sub(began));
