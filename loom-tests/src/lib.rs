@@ -7,12 +7,7 @@ mod generated;
 pub mod judge;
 mod plans;
 mod props;
-#[cfg(all(
-    loom,
-    target_os = "linux",
-    target_env = "gnu",
-    target_pointer_width = "64"
-))]
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod stacks;
 
 pub use std::time::Duration;

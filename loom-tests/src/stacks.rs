@@ -1,13 +1,14 @@
-//! Keeps the stacks of loom's threads for the next execution.
+//! Keeps the stacks of a checker's threads for the next execution.
 //!
-//! Loom maps and unmaps a stack for each thread of each execution. That takes a third of a search's
-//! time, and each unmapping stalls the other tests' cores too. It has no hook for this, so these two
-//! functions take the place of libc's in the test binaries.
+//! Loom maps and unmaps a stack for each thread of each execution, and shuttle for each of each
+//! search. That takes up to half the time, and each unmapping stalls the other tests' cores too.
+//! Neither has a hook for this, so these two functions take the place of libc's in the test binaries.
+//! Nothing else there asks `mmap` for anonymous memory: std and `malloc` have other ways in.
 
 use std::ffi::{c_int, c_void};
 use std::sync::Mutex;
 
-use libc::{MAP_FAILED, MAP_STACK, SYS_munmap, mmap64, off_t, syscall};
+use libc::{MAP_ANONYMOUS, MAP_FAILED, SYS_munmap, mmap64, off_t, syscall};
 
 struct Stack {
     address: usize,
@@ -28,7 +29,7 @@ unsafe extern "C" fn mmap(
 ) -> *mut c_void {
     // SAFETY: these are the caller's own arguments.
     let map = || unsafe { mmap64(hint, length, protection, flags, file, offset) };
-    if flags & MAP_STACK == 0 || !hint.is_null() {
+    if flags & MAP_ANONYMOUS == 0 || !hint.is_null() {
         return map();
     }
     let mut stacks = STACKS.lock().unwrap();

@@ -17,11 +17,16 @@ pub struct Book {
     /// How many of the serial tasks are running.
     pub running: usize,
     pub stop_called: bool,
+    pub caller_cancelled: bool,
     /// How many were over before the race.
     pub ended_in_scene: usize,
 }
 
 impl Book {
+    pub fn may_interrupt(&self) -> bool {
+        self.stop_called || self.caller_cancelled
+    }
+
     pub fn alive(&self) -> usize {
         self.tasks.iter().filter(|it| !it.dropped).count()
     }

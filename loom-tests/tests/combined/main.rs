@@ -24,7 +24,7 @@ fn programs(scene: &'static Scene) -> Vec<Program> {
     for way in ways::WAYS {
         for target in [Target::Pool, Target::View, Target::Key] {
             for time in [Time::Now, Time::Delay, Time::Expiry, Time::Timeout] {
-                for caller in [Caller::Outside, Caller::Target, Caller::Pool] {
+                for caller in Caller::ALL {
                     #[rustfmt::skip]
                     let program = |rival| Program { scene, way, target, time, caller, rival };
                     programs.extend(rivals::RIVALS.iter().map(program));

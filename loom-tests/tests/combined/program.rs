@@ -53,12 +53,17 @@ pub enum Time {
     Timeout,
 }
 
-/// Who submits: a thread, or a task of the target or of the pool.
+/// Who submits: a thread, or a task of the target, of the pool or of another pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caller {
     Outside,
     Target,
     Pool,
+    OtherPool,
+}
+
+impl Caller {
+    pub const ALL: [Self; 4] = [Self::Outside, Self::Target, Self::Pool, Self::OtherPool];
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +99,8 @@ pub struct World {
     view: OnceLock<View>,
     pub keys: Option<Keyed<u8>>,
     pub queued: Mutex<Option<(usize, CancelHandle)>>,
+    /// The task that submits, if it is one.
+    pub caller: Mutex<Option<CancelHandle>>,
     /// A thread is submitting a task that is under no limit.
     pub submits_to_pool: AtomicBool,
 }
@@ -175,7 +182,7 @@ impl Program {
 
     fn build(self, threads: &Threads, freed: &Arc<AtomicUsize>) -> ThreadPool {
         let (core, max) = self.scene.sizes;
-        let mut builder = sized(core, max);
+        let mut builder = sized(core, max).time_tasks(self.target == Target::View);
         if let Some((capacity, policy)) = self.scene.bound {
             builder = builder.queue_capacity(capacity).when_full(policy);
         }
@@ -187,7 +194,9 @@ impl Program {
 
     pub fn run(self) {
         let outside = usize::from(self.caller == Caller::Outside);
-        let threads = Threads::with_clients(outside + usize::from(self.rival.waits()));
+        let other_pool = (self.caller == Caller::OtherPool).then(|| ThreadPool::new(1));
+        let own_threads = outside + other_pool.iter().len() + usize::from(self.rival.waits());
+        let threads = Threads::with_clients(own_threads);
         let freed = Arc::default();
         let owner = self.build(&threads, &freed);
         let world = Arc::new(World {
@@ -197,9 +206,10 @@ impl Program {
             view: OnceLock::new(),
             keys: (self.target == Target::Key).then(|| owner.limited(2).keyed(1)),
             queued: Mutex::new(None),
+            caller: Mutex::new(None),
             submits_to_pool: AtomicBool::new(false),
         });
-        let (starts, holds) = self.set_scene(&world);
+        let (starts, holds) = self.set_scene(&world, other_pool.as_deref());
 
         let mut clients = Vec::new();
         race(|| {
@@ -219,6 +229,7 @@ impl Program {
         // A lost wake-up is a deadlock here, where no shutdown makes up for it.
         holds.iter().for_each(Gate::open);
         clients.into_iter().for_each(Thread::join);
+        drop(other_pool);
         owner.wait_idle(FOREVER).unwrap();
         settle();
         let stats = owner.stats();
@@ -228,6 +239,7 @@ impl Program {
         threads.await_all(&world.pool);
         world.ledger.balance(stats.discarded);
         drop(world.queued.lock().unwrap().take());
+        drop(world.caller.lock().unwrap().take());
         let keys = world.keys.as_ref().map_or(0, Keyed::keys_in_use);
         assert_eq!(keys, 0, "G16: an idle key is kept");
         drop(world);
@@ -235,7 +247,11 @@ impl Program {
     }
 
     /// Gives the gates that open as the race begins, and those that open after it.
-    fn set_scene(self, world: &Arc<World>) -> (Vec<Gate>, Vec<Gate>) {
+    fn set_scene(
+        self,
+        world: &Arc<World>,
+        other_pool: Option<&PoolHandle>,
+    ) -> (Vec<Gate>, Vec<Gate>) {
         let (mut starts, mut holds) = (Vec::new(), Vec::new());
         let gate = |gates: &mut Vec<Gate>| {
             gates.push(Gate::default());
@@ -244,7 +260,12 @@ impl Program {
         if self.caller != Caller::Outside {
             let (start, own) = (gate(&mut starts), world.clone());
             let on = (self.caller == Caller::Target).then(|| world.target());
-            world.fill(on, move || (start(), (self.way.run)(&own)).1);
+            let work = move || (start(), (self.way.run)(&own)).1;
+            *world.caller.lock().unwrap() = match other_pool {
+                Some(pool) => Some(pool.submit(work).unwrap().cancel_handle()),
+                None => world.fill(on, work).map(|(_, handle)| handle),
+            };
+            settle();
         }
         for filler in self.scene.fillers {
             let on = (*filler != Filler::EndingOnPool).then(|| world.target());

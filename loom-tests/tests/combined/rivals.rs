@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use threadwell::Priority;
+use threadwell_loom_tests::note;
 
 use crate::ledger::Entry;
-use crate::program::{Filler, Program, Target, Time, World};
+use crate::program::{Caller, Filler, Program, Target, Time, World};
 use Trait::*;
 
 pub struct Rival {
@@ -20,6 +21,7 @@ enum Trait {
     Waits,
     NeedsLimit,
     NeedsQueued,
+    NeedsTask,
 }
 
 impl Rival {
@@ -31,6 +33,7 @@ impl Rival {
         self.traits.iter().all(|it| match it {
             Waits => true,
             NeedsLimit => program.target != Target::Pool,
+            NeedsTask => program.caller != Caller::Outside,
             NeedsQueued => program.scene.fillers.contains(&Filler::Brief),
         })
     }
@@ -48,9 +51,10 @@ rivals! {
     submit_urgent [Waits, NeedsLimit] |it| submit(it, Priority::HIGH);
     execute_on_pool [Waits] execute_on_pool;
     cancel_queued [NeedsQueued] cancel_queued;
+    cancel_caller [NeedsTask] cancel_caller;
     pause_target [NeedsLimit] |it| (it.target().pause(), it.target().resume()).1;
     pause_pool [] |it| (it.pool.pause(), it.pool.resume()).1;
-    snapshot [] |it| drop(it.pool.snapshot());
+    look [] look;
     shutdown [] |it| (it.pool.shutdown(), it.target().pause()).1;
     pause_and_shut_down [] |it| (it.target().pause(), it.pool.shutdown()).1;
     stop [] stop;
@@ -81,7 +85,21 @@ fn cancel_queued(it: &World) {
     queued.inspect(|(number, handle)| it.cancel(*number, handle));
 }
 
+fn cancel_caller(it: &World) {
+    it.ledger.book().caller_cancelled = true;
+    let caller = it.caller.lock().unwrap().clone();
+    caller.inspect(|task| _ = (task.cancel(), task.was_interrupted()));
+}
+
+fn look(it: &World) {
+    let limit = it.keys.as_ref().map(|keys| keys.limit());
+    assert!(limit.is_none_or(|limit| limit == 1) && !it.target().is_paused());
+    note(format!("{:?} {:?}", it.pool, it.pool.snapshot().waiting));
+}
+
 fn stop(it: &World) {
     it.ledger.book().stop_called = true;
-    drop(it.pool.shutdown_now());
+    for job in it.pool.shutdown_now() {
+        _ = it.pool.resubmit(job);
+    }
 }

@@ -149,6 +149,10 @@ impl World {
     fn cancel_and_join<T>(&self, submitted: Submitted<T>) {
         if let Some((task, handle)) = &submitted {
             self.cancel(*task, &handle.cancel_handle());
+            note(format!(
+                "{handle:?}, interrupted: {}",
+                handle.was_interrupted()
+            ));
         }
         self.join(submitted);
     }
@@ -161,7 +165,13 @@ impl World {
                 error.is_deadlock().then(|| self.excuse(task));
                 self.resolved(task, Some(&error));
             }
-            Err(TaskError::Interrupted) => assert!(self.ledger.book().stop_called, "G6"),
+            Err(TaskError::Interrupted) => {
+                assert!(
+                    self.ledger.book().may_interrupt(),
+                    "G6: nobody interrupted it"
+                );
+                self.excuse(task);
+            }
             Err(_) => self.excuse(task),
         }
     }

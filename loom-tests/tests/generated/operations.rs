@@ -109,6 +109,7 @@ operations! {
     unbound_queue [NeedsBound] |it| it.set(Change::Capacity(None));
     close_queue [] |it| it.set(Change::Capacity(Some(0)));
     end_keep_alive [] |it| it.set(Change::KeepAlive(Duration::ZERO));
+    keep_alive_for_ever [] |it| it.set(Change::KeepAlive(FOREVER));
     time_out_core [] |it| it.set(Change::CoreTimeout(true));
 
     wait_idle [Waits] wait_idle;

@@ -45,7 +45,11 @@ fn due_continuation_runs_or_is_returned_by_a_stop() {
     two_pools().covers(&[G1, G5, G15], || {
         let [first, second] = [(); 2].map(|()| warm(sized(1, 1), 1));
         let ((task, gate), probe) = (held(&first), Probe::new("next"));
-        let _handle = task.then(&second, next(&probe)).unwrap();
+        let target = match either("on a view") {
+            true => second.limited(1).handle(),
+            false => second.handle(),
+        };
+        let _handle = task.then(&target, next(&probe)).unwrap();
         let jobs = race(|| {
             gate.open();
             second.shutdown_now()

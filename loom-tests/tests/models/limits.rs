@@ -1,4 +1,4 @@
-//! G16: several threads that wait for one view.
+//! G16: limits above one, and several threads that wait for one view.
 
 use threadwell_loom_tests::*;
 
@@ -39,5 +39,46 @@ fn workers_that_wait_for_room_in_a_view_come_to_rest() {
         holder.open();
         settle();
         tasks.iter().for_each(|task| task.assert_ran_if(true));
+    });
+}
+
+#[test]
+fn lowered_limit_takes_back_a_turn_that_no_worker_has() {
+    bounded()
+        .reaches("a turn that is taken back", steps![Step::Withdrawn(_)])
+        .covers(&[G16], || {
+            let pool = warm(sized(2, 2), 2);
+            let view = pool.limited(2);
+            let (other, holder, task) = (occupy(&pool), occupy(&view), Probe::new("task"));
+            view.execute(task.task()).unwrap();
+            let withdrawn = race(|| {
+                other.open();
+                view.set_limit(1);
+                steps![Step::Withdrawn(_)](&timeline())
+            });
+            assert_eq!(task.has_begun(), !withdrawn);
+            holder.open();
+            settle();
+            task.assert_ran();
+        });
+}
+
+#[test]
+fn earlier_task_that_joins_its_host_gets_an_error_only_if_it_runs_inline() {
+    let model = Model::new().staged().preemptions(Some(2));
+    model.covers(&[G10, G16], || {
+        let pool = warm(sized(2, 2), 2);
+        let (view, other, start) = (pool.limited(3), occupy(&pool), Gate::default());
+        let (own, wait) = (view.clone(), start.task());
+        let host = view.submit(move || (wait(), own.submit(|| {}).unwrap().join().unwrap()).1);
+        let mut host = host.unwrap();
+        if either("through a continuation") {
+            host = host.then(&pool, drop).unwrap();
+        }
+        settle();
+        let earlier = view.submit(|| host.join()).unwrap();
+        race(|| (other.open(), start.open()));
+        let failed = earlier.join().unwrap().is_err_and(|it| it.is_deadlock());
+        assert!(!failed || steps![Step::Inline(_)](&timeline()));
     });
 }
