@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use threadwell::TaskId;
 
-use super::{Call, Judge, Kind, Patience, Progress, Settings, Verdict};
-use crate::{RunState, Step};
+use super::{Call, Judge, Kind, Offer, Patience, Progress, Settings, Verdict};
+use crate::{Leave, RunState, Step};
 
 impl Judge {
     /// Judges `step` by the state before it.
@@ -71,6 +71,19 @@ impl Judge {
                 rule!(
                     tried,
                     "G3: no thread means no worker, none in flight, and a refused spawn"
+                );
+            }
+            Step::Left(_, Leave::TimedOut) => {
+                let waits = |thread| {
+                    let is_endless = |it: Offer| {
+                        it.patience != Patience::Limited && self.ledger[it.task].kind == Kind::Free
+                    };
+                    self.offer(thread).is_some_and(is_endless)
+                        && self.frame(thread).is_some_and(|it| it.awaits_room)
+                };
+                rule!(
+                    !(0..self.threads.len()).any(waits),
+                    "G8: no worker times out while a submitter waits for its place"
                 );
             }
             Step::Evicted(task) => {

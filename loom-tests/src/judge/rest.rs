@@ -6,7 +6,7 @@ use super::calls::Frame;
 use super::ledger::Admission;
 use super::replica::Phase;
 use super::{Call, Judge, Kind, Outcome, Settings, Task, ThreadState, Verdict};
-use crate::RunState;
+use crate::{Duration, RunState};
 
 impl Judge {
     pub(super) fn at_rest(&self, stats: Stats, state: RunState) -> Verdict {
@@ -84,7 +84,7 @@ impl Judge {
             let overdue = workers.any(|it| {
                 let expired =
                     it.expired || it.idle_since.is_some() && settings.keep_alive.is_zero();
-                expired && !it.lingers
+                expired && !it.lingers && settings.keep_alive != Duration::MAX
             });
             let above_floor = pool.started > settings.floor();
             rule!(

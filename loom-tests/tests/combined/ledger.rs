@@ -1,6 +1,6 @@
 //! What became of each task, as a user could see it. The checker sees none of this.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use threadwell::platform::{Platform, Word};
 use threadwell_loom_tests::*;
@@ -71,7 +71,8 @@ impl Ledger {
 
     /// Let go of it before any call to the pool.
     pub fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.try_lock().expect("no thread keeps it")
+        // A failed rule poisons it, and the task's token is dropped after that.
+        self.book.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn open(self: &Arc<Self>, mut entry: Entry) -> Token {
@@ -121,6 +122,10 @@ impl Token {
         drop(book);
         note(("task", *number));
         ledger.witness.load();
+        // So that an overlap needs no preemption of its own.
+        if serial > 0 {
+            yield_now();
+        }
         work();
         ledger.book().running -= serial;
     }

@@ -18,6 +18,7 @@ use program::{Caller, Program, Scene, Target, Time};
 const SCHEDULES: u64 = 4;
 /// Loom's search gains a preemption for as long as it has taken at most this many executions.
 const SMALL: u64 = 12;
+const SMALL_WITHOUT_RIVAL: u64 = 100;
 
 fn programs(scene: &'static Scene) -> Vec<Program> {
     let mut programs = Vec::new();
@@ -54,9 +55,11 @@ fn check(scene: &'static Scene) {
         let model = || Model::new().staged().show_pool_steps();
         let model = || model().faults(Fault::KeepAliveExpiry, scene.mishaps());
         let model = || model().faults(Fault::RefusedSpawn, scene.mishaps());
+        let rarity = rarity(&program);
+        let is_alone = rarity == 1 && program.rival.name == "nothing" && scene.mishaps() == 0;
         let search = Search {
-            rarity: rarity(&program),
-            small: SMALL,
+            rarity,
+            small: if is_alone { SMALL_WITHOUT_RIVAL } else { SMALL },
             schedules: SCHEDULES,
         };
         tally.check(&program, search, model, move || program.run());
@@ -76,6 +79,7 @@ macro_rules! scenes {
 scenes! {
     options_with_no_worker: (0, 1), None, [];
     options_on_a_hand_off: (1, 1), Some((0, Reject)), [Ended];
+    options_on_idle_workers: (2, 2), None, [Ended, Ended];
     options_as_the_last_task_ends: (2, 2), None, [Ending];
     options_as_a_task_ends: (2, 2), None, [Ending, Brief];
     options_on_a_pool_that_blocks: (1, 1), Some((1, Block)), [Ending, Brief];

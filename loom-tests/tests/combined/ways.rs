@@ -59,7 +59,7 @@ ways! {
     then_and_join [] |it| it.join(then(it));
     then_and_cancel [] |it| it.cancel_and_join(then(it));
     retry_and_join [] |it| it.join(retry(it));
-    retry_and_cancel [] |it| it.cancel_and_join(retry(it));
+    retry_and_cancel [Basic] retry_and_cancel;
     retry_and_cancel_an_attempt [Basic, Outside] retry_and_cancel_an_attempt;
     scope [Untimed] scope;
     group [] |it| group(it, FOREVER);
@@ -125,7 +125,17 @@ impl World {
 
     fn join<T>(&self, submitted: Submitted<T>) {
         if let Some((task, handle)) = submitted {
-            self.resolved(task, handle.join().err().as_ref());
+            let result = handle.join();
+            self.resolved(task, result.as_ref().err());
+            let is_alone = || self.ledger.book().tasks_since_scene() == 1;
+            if result.is_ok() && is_alone() {
+                let now = self.pool.snapshot();
+                let held = now.stats.active + now.views.iter().map(|it| it.running).sum::<usize>();
+                assert!(
+                    held == 0 || !is_alone(),
+                    "G8: a task that has ended holds nothing"
+                );
+            }
         }
     }
 
@@ -234,6 +244,19 @@ fn retry(it: &World) -> Submitted<Result<(), ()>> {
         task,
         it.submitted(task, timed!(it, it.target()).retry([HOUR], attempt))?,
     ))
+}
+
+/// An attempt outlasts the cancel, and the next is never due.
+fn retry_and_cancel(it: &World) {
+    let ((task, token), cancelled) = (out_of_order(it, it.token(it.program.time)), Gate::default());
+    let gate = cancelled.clone();
+    let attempt = move || (token.run(|| gate.wait()), Err::<(), ()>(())).1;
+    let handle = it.submitted(task, timed!(it, it.target()).retry([FOREVER], attempt));
+    handle
+        .iter()
+        .for_each(|handle| it.cancel(task, &handle.cancel_handle()));
+    cancelled.open();
+    it.join(handle.map(|handle| (task, handle)));
 }
 
 /// The next attempt is never due, so only the cancel can take it off the timer.

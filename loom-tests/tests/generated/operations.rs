@@ -91,8 +91,9 @@ operations! {
     run_job [NeedsJob, NeedsQueued] |it| _ = it.world.system.take_job().map(|job| run(it, job));
 
     scope [Waits] scope;
-    scope_with_subtask [Waits] |it| scope_with_subtask(it, |_| ());
-    scope_with_long_parent [Waits] |it| scope_with_subtask(it, Actor::hold);
+    scope_with_subtask [Waits] |it| scope_with_subtask(it, Kind::Scoped, |_| ());
+    scope_with_subtask_of_a_handle [Waits] |it| scope_with_subtask(it, Kind::ScopedWithHandle, |_| ());
+    scope_with_long_parent [Waits] |it| scope_with_subtask(it, Kind::Scoped, Actor::hold);
     group [Waits] |it| group(it, Work::Brief);
     first_ok [Waits] first_ok;
     fail_fast [Waits] fail_fast;
@@ -262,16 +263,27 @@ fn scope(it: &Actor) {
 }
 
 /// The subtask enters the scope on another thread, while the scope's own may be waiting.
-fn scope_with_subtask(it: &Actor, then: fn(&Actor)) {
+fn scope_with_subtask(it: &Actor, parent: Kind, then: fn(&Actor)) {
     it.call(Call::Gather, || {
         it.pool().scope(|scope| {
-            let subtask = it.draft(Kind::Scoped, Work::Brief);
+            // A long one is still there when a parent with a handle has left the scope.
+            let work = if parent == Kind::Scoped {
+                Work::Brief
+            } else {
+                Work::Long
+            };
+            let subtask = it.draft(Kind::Scoped, work);
             let submit = move || {
                 it.offer(subtask, |body| scope.execute(bare(body)));
                 then(it);
             };
-            let parent = it.draft(Kind::Scoped, Work::Calls(Box::new(submit)));
-            it.offer(parent, |body| scope.execute(bare(body)));
+            it.offer(
+                it.draft(parent, Work::Calls(Box::new(submit))),
+                |body| match parent {
+                    Kind::Scoped => scope.execute(bare(body)),
+                    _ => scope.submit(body).map(drop),
+                },
+            );
         });
     });
 }

@@ -146,8 +146,13 @@ impl Run {
                 let handle = it.submit(Work::Brief);
                 it.world.shared().ended.extend(handle);
             }
-            Part::Queued => {
-                let handle = it.submit(Work::Brief).map(Arc::new);
+            Part::Queued | Part::QueuedLong => {
+                let work = if part == Part::Queued {
+                    Work::Brief
+                } else {
+                    Work::Long
+                };
+                let handle = it.submit(work).map(Arc::new);
                 let mut shared = it.world.shared();
                 (shared.last_queued, shared.queued) = (handle.as_ref().map(|it| it.0), handle);
             }

@@ -33,6 +33,8 @@ pub enum Part {
     Ended,
     /// A queued task with a handle.
     Queued,
+    /// The same, and once it runs it outlasts the race.
+    QueuedLong,
     /// A task with a handle, whose job the pool's `on_full` handler keeps. Operations take it for queued.
     Handed,
     /// Every thread is refused from here until the race begins.
@@ -47,7 +49,7 @@ pub enum Part {
     Spawning(&'static str),
     /// An inline run within another moves to a new thread.
     NoInlineStack,
-    /// The scene leaves loom a thread for only one operation.
+    /// The scene leaves loom a thread, or the time, for only one operation.
     Crowded,
     /// Loom also switches threads just after a lock is taken.
     Unfused,
@@ -114,6 +116,7 @@ scenes! {
     in_a_task: sized(1, 1), [NoInlineStack, Acting, Queued];
     in_a_task_with_a_job_kept: sized(1, 1), [Acting, Handed];
     in_a_task_of_a_full_pool: sized(1, 1).bounded(0, Block), [Acting];
+    in_a_task_with_a_submitter_blocked: sized(1, 1).bounded(1, Block), [Crowded, Acting, QueuedLong, Blocked("execute")];
     in_a_task_beside_an_idle_worker: sized(2, 2), [Idle(2), Acting];
     in_a_task_while_draining: sized(1, 2), [Acting, Blocked("drop_pool")];
     in_a_task_after_shutdown: sized(1, 2).bounded(0, Discard), [Acting, After("shutdown")];

@@ -18,7 +18,9 @@ fn suits(scene: &Scene, operation: &Operation) -> bool {
     operation.traits.iter().all(|it| match it {
         Trait::NeedsRunning => running.into_iter().any(|part| scene.has(part)),
         Trait::Inside => scene.has(Part::Acting),
-        Trait::NeedsQueued => scene.has(Part::Queued) || scene.has(Part::Handed),
+        Trait::NeedsQueued => [Part::Queued, Part::QueuedLong, Part::Handed]
+            .into_iter()
+            .any(|part| scene.has(part)),
         Trait::NeedsEnded => scene.has(Part::Ended),
         Trait::NeedsJob => scene.has(Part::Handed),
         Trait::NeedsBound => scene.settings.capacity.is_some(),
@@ -40,7 +42,8 @@ fn programs(scene: &'static Scene) -> impl Iterator<Item = Program> {
             .filter(|b| !b.is(Trait::Inside))
             .map(move |b| [a, b])
     });
-    let pairs = pairs.filter(|[a, _]| a.is(Trait::Absent) || !scene.has(Part::Crowded));
+    let pairs = pairs
+        .filter(|pair| pair.iter().any(|it| it.is(Trait::Absent)) || !scene.has(Part::Crowded));
     let mishaps = [
         Mishap::ExpiryOrRefusal,
         Mishap::Panic,
@@ -101,11 +104,16 @@ impl Program {
     }
 
     fn search(&self) -> Search {
+        let [a, b] = self.operations;
         let small = match self.mishap {
             Mishap::ExpiryOrRefusal if self.operations.iter().all(|it| it.is(Trait::Absent)) => {
                 SMALL_SCENE
             }
             Mishap::ExpiryOrRefusal if self.is_single() => SMALL_SINGLE,
+            // An interrupt on its way down meets a task on its way in only after two preemptions.
+            Mishap::ExpiryOrRefusal if a.is(Trait::Inside) && b.is(Trait::NeedsRunning) => {
+                4 * SMALL_SINGLE
+            }
             _ => SMALL_PAIR,
         };
         Search {

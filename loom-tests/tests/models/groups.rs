@@ -106,3 +106,15 @@ fn task_that_is_refused_as_its_group_fails_comes_back_whole_or_not_at_all() {
         assert!(matches!(group.next(), Some(Ok(Err(7)))));
     });
 }
+
+#[test]
+fn cancelled_group_starts_no_task_on_the_worker_that_its_interrupt_frees() {
+    bounded().covers(&[G6, G7], || {
+        let (pool, waiting) = (warm(sized(1, 1), 1), Probe::new("waiting"));
+        let mut group = pool.group();
+        group.submit(|| _ = sleep(FOREVER)).unwrap();
+        group.submit(waiting.task()).unwrap();
+        race(|| group.cancel_all());
+        waiting.assert_ran_if(false);
+    });
+}

@@ -82,3 +82,17 @@ fn earlier_task_that_joins_its_host_gets_an_error_only_if_it_runs_inline() {
         assert!(!failed || steps![Step::Inline(_)](&timeline()));
     });
 }
+
+#[test]
+fn shutdown_racing_the_cancel_of_the_last_paused_task_terminates() {
+    let model = Model::new().staged().preemptions(Some(3));
+    model.covers(&[G5, G16], || {
+        let (pool, task) = (warm(sized(1, 1), 1), Probe::new("task"));
+        let view = pool.limited(1);
+        view.pause();
+        let handle = view.submit(task.task()).unwrap();
+        let (cancelled, ()) = race(|| against(&pool, |_| handle.cancel(), PoolHandle::shutdown));
+        assert_eq!(pool.state(), RunState::Terminated);
+        task.assert_ran_if(!cancelled);
+    });
+}
