@@ -171,7 +171,8 @@ impl Run {
                 it.world.system.claim_threads(1);
                 self.start_client(&Actor::new(&it.world, "other"), operations::named(name));
             }
-            Part::Crowded | Part::NoInlineStack | Part::Unfused | Part::Unstaged => {}
+            Part::Costly | Part::Crowded | Part::NoInlineStack | Part::Unfused | Part::Unstaged => {
+            }
         }
     }
 

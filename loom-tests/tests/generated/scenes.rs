@@ -51,6 +51,8 @@ pub enum Part {
     NoInlineStack,
     /// The scene leaves loom a thread, or the time, for only one operation.
     Crowded,
+    /// Two long operations can take loom a minute here, so it samples such pairs more thinly.
+    Costly,
     /// Loom also switches threads just after a lock is taken.
     Unfused,
     /// Everything is explored, from `build` to a drop that races the operations.
@@ -81,9 +83,9 @@ const NO_KEEP_ALIVE: Change = Change::KeepAlive(Duration::ZERO);
 
 scenes! {
     empty: sized(1, 1), [];
-    empty_and_elastic: sized(0, 2).bounded(0, Reject), [];
+    empty_and_elastic: sized(0, 2).bounded(0, Reject), [Costly];
     idle: sized(0, 1).bounded(1, Reject), [Idle(1)];
-    two_idle: sized(1, 2), [Idle(2)];
+    two_idle: sized(1, 2), [Costly, Idle(2)];
     busy: sized(1, 2).bounded(1, Reject), [Busy];
     going_idle: sized(1, 2).with(NO_KEEP_ALIVE), [Ending];
     resolving: sized(1, 1).bounded(0, Block), [Resolving];
@@ -93,14 +95,14 @@ scenes! {
     full_and_evicting: sized(1, 1).bounded(1, DiscardOldest), [Ending, Queued];
     full_and_discarding: sized(1, 1).bounded(1, Discard), [Busy, Queued];
     full_and_caller_runs: sized(1, 1).bounded(0, CallerRuns), [Ending];
-    submitter_blocked: sized(0, 1).bounded(0, Block), [Ending, Blocked("execute")];
+    submitter_blocked: sized(0, 1).bounded(0, Block), [Costly, Ending, Blocked("execute")];
     submitter_blocked_by_queue: sized(1, 1).bounded(1, Block), [Busy, Queued, Blocked("execute_long")];
     continuing: sized(0, 1).bounded(1, DiscardOldest), [Ending, After("then_and_forget")];
     antecedents_ended: sized(1, 1), [Ended, Ended, Busy, Set(Change::Sizes(2, 3))];
-    timer_pending: sized(0, 1).bounded(0, DiscardOldest), [Ending, After("delay_and_forget")];
+    timer_pending: sized(0, 1).bounded(0, DiscardOldest), [Costly, Ending, After("delay_and_forget")];
     timer_pending_with_a_spawn_in_flight: sized(2, 2), [Crowded, After("delay_and_forget"), Spawning("prestart")];
     future_neglected: sized(1, 1).bounded(0, Reject), [Ending, Blocked("neglect_submission")];
-    two_ending: sized(2, 2), [Ending, Ending, Queued];
+    two_ending: sized(2, 2), [Costly, Ending, Ending, Queued];
     panicking: sized(1, 1), [Panicking, After("execute_panicking")];
     job_kept: sized(1, 1), [Busy, Handed];
     job_kept_below_core: sized(1, 1), [Busy, Handed, Set(Change::Sizes(2, 2))];
@@ -120,6 +122,6 @@ scenes! {
     in_a_task_beside_an_idle_worker: sized(2, 2), [Idle(2), Acting];
     in_a_task_while_draining: sized(1, 2), [Acting, Blocked("drop_pool")];
     in_a_task_after_shutdown: sized(1, 2).bounded(0, Discard), [Acting, After("shutdown")];
-    unfused: sized(0, 1).bounded(0, Block), [Unfused, Ending];
+    unfused: sized(0, 1).bounded(0, Block), [Costly, Unfused, Ending];
     unstaged: sized(1, 2), [Unstaged];
 }

@@ -87,7 +87,13 @@ impl Program {
             (Mishap::Panic, false) => 24,
             (Mishap::SpuriousWakeup, false) => 96,
         };
-        by_operations * by_mishap
+        let is_sampled = by_operations * by_mishap > 1 && !self.is_single();
+        let is_long = self.operations.iter().any(|it| it.is(Trait::Waits));
+        let by_scene = match self.scene.has(Part::Costly) && is_sampled && is_long {
+            true => 8,
+            false => 1,
+        };
+        by_operations * by_mishap * by_scene
     }
 
     fn model(&self) -> Model {
