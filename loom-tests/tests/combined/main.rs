@@ -62,7 +62,7 @@ fn check(scene: &'static Scene) {
             small: if is_alone { SMALL_WITHOUT_RIVAL } else { SMALL },
             schedules: SCHEDULES,
         };
-        tally.check(&program, search, model, move || program.run());
+        tally.check(program, search, model, move || program.run());
     }
     tally.print();
 }

@@ -7,9 +7,12 @@ mod groups;
 mod interrupts;
 mod kernels;
 mod limits;
+mod maps;
+mod permits;
 mod room;
 mod scope;
 mod storage;
+mod time;
 mod window;
 
 use threadwell_loom_tests::*;

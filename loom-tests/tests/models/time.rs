@@ -1,0 +1,78 @@
+//! G14: tasks that have two kinds of time, or that are cancelled on their way to the timer.
+
+use threadwell_loom_tests::*;
+
+/// The judge knows no deadlines.
+fn model() -> Model {
+    let model = Model::new().staged().fuse_locks(true).preemptions(Some(2));
+    model.schedules(2000 * effort() as usize)
+}
+
+/// An idle worker, and a timer's thread that is asleep.
+fn timed() -> (ThreadPool, JoinHandle<()>) {
+    let pool = warm(sized(1, 1), 1);
+    let never = pool.task().delay(FOREVER).submit(|| {}).unwrap();
+    settle();
+    (pool, never)
+}
+
+/// An entry that stayed on the timer would keep its thread from leaving.
+fn assert_timer_is_empty(pool: &PoolHandle, never: JoinHandle<()>) {
+    assert!(never.cancel());
+    settle();
+    sleep(Duration::from_secs(3600)).unwrap();
+    settle();
+    let has_left = |it: &Event| matches!(it.what, What::Returned);
+    assert!(timeline().events().iter().any(has_left));
+    assert_eq!(pool.stats().scheduled, 0);
+}
+
+#[test]
+fn cancel_racing_the_start_of_a_delayed_task_s_deadline_leaves_nothing() {
+    model().covers(&[G1, G14], || {
+        let ((pool, never), task) = (timed(), Probe::new("task"));
+        let result = race(|| {
+            let builder = pool.task().delay(FINITE).timeout(FINITE);
+            let handle = builder.submit(task.task()).unwrap();
+            handle.cancel();
+            handle.join()
+        });
+        assert_timer_is_empty(&pool, never);
+        task.assert_ran_if(result.is_ok());
+    });
+}
+
+#[test]
+fn timed_task_that_is_added_as_its_group_fails_leaves_nothing() {
+    model().covers(&[G7, G14], || {
+        let ((pool, never), gate) = (timed(), Gate::default());
+        let (mut group, wait) = (pool.group().fail_fast(), gate.task());
+        group.submit(|| (wait(), Err::<(), _>(7)).1).unwrap();
+        let retries = either("a retry, and not a time-out");
+        race(|| {
+            gate.open();
+            let added = match retries {
+                true => group.task().retry([FOREVER], || Err(8)),
+                false => group.task().timeout(FINITE).submit(|| Err(8)),
+            };
+            added.unwrap();
+        });
+        assert_eq!(group.count(), 2);
+        assert_timer_is_empty(&pool, never);
+    });
+}
+
+#[test]
+fn time_out_racing_a_timed_shutdown_runs_the_callback_once() {
+    model().covers(&[G6, G14], || {
+        let ((pool, _never), callback) = (timed(), Probe::new("callback"));
+        let (socket, probe) = (Gate::default(), callback.clone());
+        let read = move || on_interrupt(probe.doing(|| socket.open()), || socket.wait());
+        let result = race(|| {
+            let task = pool.task().timeout(FINITE).submit(read).unwrap();
+            drop(pool.shutdown_within(FINITE, FOREVER));
+            task.join()
+        });
+        assert_eq!(callback.has_begun(), result.is_ok());
+    });
+}
