@@ -8,7 +8,7 @@ use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 use std::{mem, panic, thread};
 
-use threadwell::{JoinHandle, Priority, ThreadPool};
+use threadwell::{JoinHandle, Priority, ThreadPool, WhenFull};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MILLION: usize = 1_000_000;
@@ -162,6 +162,27 @@ fn queued_task_holds_no_memory_of_those_that_were_refused_around_it() {
         });
         assert_eq!(waiting, TASKS);
         assert!(queued <= 200 * TASKS, "{} bytes a task", queued / TASKS);
+    });
+}
+
+#[test]
+fn scoped_task_holds_no_memory_of_those_that_were_evicted_around_it() {
+    const TASKS: usize = 500;
+    measure(|_| {
+        let builder = ThreadPool::builder().max_threads(1).queue_capacity(1);
+        let pool = builder.when_full(WhenFull::DiscardOldest).build().unwrap();
+        let kept = bytes_from_now();
+        let queued = pool.scope(|s| {
+            with_backlog(&pool, || {
+                for capacity in 2..TASKS {
+                    pool.set_queue_capacity(Some(capacity));
+                    s.execute(thirteen_words()).unwrap();
+                    (0..200).for_each(|_| pool.execute(thirteen_words()).unwrap());
+                }
+                kept()
+            })
+        });
+        assert!(queued <= 500 * TASKS, "{} bytes a task", queued / TASKS);
     });
 }
 

@@ -85,6 +85,7 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     pub(super) fn count_evictions(&self, tasks: usize) {
+        self.arena().note_refusal();
         self.policy_counts().lock().discarded += tasks as u64;
     }
 }

@@ -43,7 +43,7 @@ impl<T, P: Platform> ScopedJoinHandle<'_, T, P> {
     /// [`Scope`](super::Scope).
     ///
     /// # Errors
-    /// If the task panicked or never ran.
+    /// If the task panicked or never ran, or the wait [could never end](JoinError::is_deadlock).
     pub fn join(self) -> Result<T, JoinError> {
         self.0.join()
     }

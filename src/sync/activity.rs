@@ -90,14 +90,6 @@ impl<P: Platform> Activity<P> {
         Self::edit(|details| details.frames.pop());
     }
 
-    /// Whether this task is on the calling worker's stack.
-    pub(crate) fn is_running(id: TaskId) -> bool {
-        let pool = P::with_local(|local| local.worker_of.get());
-        let is_plain = |own: &Self| pool.is_some_and(|pool| pool.task(own.plain.load()) == id);
-        let has_frame = |own: &Self| own.details.lock().frames.iter().any(|it| it.id == id);
-        Self::with(|own| own.is_some_and(|own| is_plain(own) || has_frame(own)))
-    }
-
     pub(super) fn parking(wait: Wait, park: impl FnOnce()) {
         Self::edit(|details| details.wait = Some(wait));
         park();

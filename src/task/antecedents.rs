@@ -58,10 +58,10 @@ pub(crate) fn help_antecedents<P: Platform>(
                 InlineRun::Done if task.header.state().is_resolved() => break,
                 InlineRun::Done => {}
             }
-            let (id, mut key) = (task.header.id().unwrap_or_default(), None);
-            if task.encloses_caller(id) {
+            if task.encloses_caller() {
                 return InlineRun::Deadlock;
             }
+            let (id, mut key) = (task.header.id().unwrap_or_default(), None);
             let mut watch = |parker: Option<&Waker>| {
                 let (state, (_old, place)) = task.header.watch(|links| {
                     let old = links.watchers().wakers.set(&mut key, parker.cloned());

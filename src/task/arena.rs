@@ -67,7 +67,7 @@ impl Arena {
         unsafe { Bare::borrowing(task) }
     }
 
-    /// Follows a task that did not enter the queue.
+    /// Follows a task that did not enter the queue, or was evicted from it.
     pub(crate) fn note_refusal(&self) {
         if let Some(mut cursor) = self.0.try_lock() {
             cursor.skips = SKIPPED;

@@ -87,7 +87,7 @@ impl<T, P: Platform> CancelOnDrop<T, P> {
     /// As [`JoinHandle::join`].
     ///
     /// # Errors
-    /// If the task panicked or never ran.
+    /// If the task panicked or never ran, or the wait [could never end](JoinError::is_deadlock).
     pub fn join(self) -> Result<T, JoinError> {
         self.into_handle().join()
     }

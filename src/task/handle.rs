@@ -63,7 +63,7 @@ impl<T, P: Platform> JoinHandle<T, P> {
     /// # Errors
     /// If the task panicked or never ran, or the wait [could never end](JoinError::is_deadlock).
     pub fn join(mut self) -> Result<T, JoinError> {
-        if self.task().encloses_caller(self.id) {
+        if self.task().encloses_caller() {
             return Err(JoinError::DEADLOCK);
         }
         self.output.task.join(self.id);

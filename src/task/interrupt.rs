@@ -1,7 +1,7 @@
 //! How a task learns that it should stop: from its own header, or from its worker.
 
 use alloc::{sync::Arc, task::Wake};
-use core::{ptr, task::Waker, time::Duration};
+use core::{iter, ptr, task::Waker, time::Duration};
 
 use super::{TaskSet, header::Header};
 use crate::error::Interrupted;
@@ -25,6 +25,13 @@ pub(crate) struct Context<'a, P: Platform> {
     /// The same, but only in a task's body: hooks see no interrupt (G6).
     stop: Option<&'a dyn StopSignal>,
     task: Option<&'a Header<P>>,
+    innermost: Option<&'a Enclosing<'a, P>>,
+}
+
+/// A task that is on this thread's stack, or on that of a thread which this one stands in for.
+pub(super) struct Enclosing<'a, P: Platform> {
+    task: &'a Header<P>,
+    outer: Option<&'a Enclosing<'a, P>>,
 }
 
 impl<P: Platform> Copy for Context<'_, P> {}
@@ -42,6 +49,7 @@ impl<'a, P: Platform> Context<'a, P> {
             worker,
             stop: None,
             task: None,
+            innermost: None,
         }
     }
 
@@ -59,7 +67,10 @@ impl<'a, P: Platform> Context<'a, P> {
 
     /// G6: an inline task and its hooks are no part of the task around them.
     pub(crate) fn between_tasks(self) -> Self {
-        Self::new(self.worker)
+        Self {
+            innermost: self.innermost,
+            ..Self::new(self.worker)
+        }
     }
 
     #[inline]
@@ -75,11 +86,22 @@ impl<'a, P: Platform> Context<'a, P> {
         Self { worker, ..self }
     }
 
-    pub(super) fn with_task(self, task: Option<&'a Header<P>>) -> Self {
+    pub(super) fn enclosing(self, task: &'a Header<P>) -> Enclosing<'a, P> {
+        let outer = self.innermost;
+        Enclosing { task, outer }
+    }
+
+    pub(super) fn within(self, innermost: &'a Enclosing<'a, P>) -> Self {
+        let task = innermost.task;
         Self {
-            task: task.or(self.task),
+            task: task.is_tracked().then_some(task).or(self.task),
+            innermost: Some(innermost),
             ..self
         }
+    }
+
+    pub(super) fn is_within(self, task: &Header<P>) -> bool {
+        iter::successors(self.innermost, |it| it.outer).any(|it| ptr::eq(it.task, task))
     }
 
     pub(crate) fn is_worker(self) -> bool {

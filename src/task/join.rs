@@ -6,7 +6,7 @@ use core::{mem, task::Waker, time::Duration};
 use super::cell::{Body, RawTask};
 use super::{Context, InlineRun, Listener, SetKind, state::State};
 use crate::platform::{Lock, Platform, TaskId, Wait};
-use crate::sync::{Activity, Deadline, block_on};
+use crate::sync::{Deadline, block_on};
 
 impl<P: Platform> RawTask<P, dyn Body<P>> {
     /// Whether a join returns at once. G5: a worker of a stopped pool does not wait for a job.
@@ -41,9 +41,9 @@ impl<P: Platform> RawTask<P, dyn Body<P>> {
             .map_or(InlineRun::Done, |(at, ticket)| at.run_inline(ticket, ready))
     }
 
-    /// Whether the task runs further up this worker's stack, and so ends only after the caller.
-    pub(super) fn encloses_caller(&self, id: TaskId) -> bool {
-        self.header.state().is_running() && Activity::<P>::is_running(id)
+    /// Whether the task runs further up this thread's stack, and so ends only after the caller.
+    pub(super) fn encloses_caller(&self) -> bool {
+        self.header.state().is_running() && Context::with(|it| it.is_within(&self.header))
     }
 
     /// Has the task's handle give a deadlock for its error. False if it has ceased to wait.

@@ -121,7 +121,8 @@ impl<P: Platform> Runnable<P> {
         }
         self.progress = Progress::Done;
         let (task, header) = (&self.task, &self.task.header);
-        let context = context.with_task(header.is_tracked().then_some(header));
+        let enclosing = context.enclosing(header);
+        let context = context.within(&enclosing);
         // SAFETY: this thread has started the task and not completed it.
         let mut body = || context.enter(|| P::catch_panic(|| unsafe { task.body.call() }).err());
         let panic = match task.label() {

@@ -166,6 +166,32 @@ fn earlier_task_that_is_run_inline_and_joins_its_host_gets_an_error() {
 }
 
 #[test]
+fn job_that_joins_itself_or_the_job_around_it_gets_an_error() {
+    let pool = ThreadPool::new(1);
+    pool.pause();
+    let (send_handles, handles) = mpsc::channel::<JoinHandle<()>>();
+    let (send_job, job) = mpsc::channel::<threadwell::Job>();
+    let (send_result, results) = mpsc::channel();
+    let outer = pool.submit(move || job.recv().unwrap().run());
+    let inner = pool.submit(move || {
+        for handle in handles {
+            send_result.send(handle.join()).unwrap();
+        }
+    });
+    for handle in [outer, inner] {
+        send_handles.send(handle.unwrap()).unwrap();
+    }
+    drop(send_handles);
+    let [outer, inner] = pool.shutdown_now().try_into().unwrap();
+    send_job.send(inner).unwrap();
+    std::thread::spawn(|| outer.run());
+    for _ in 0..2 {
+        let joined = results.recv_timeout(PATIENCE).unwrap();
+        assert!(joined.unwrap_err().is_deadlock());
+    }
+}
+
+#[test]
 fn task_that_joins_itself_gets_an_error() {
     let pool = ThreadPool::new(2);
     let (send_own, own) = mpsc::channel::<JoinHandle<()>>();
