@@ -3,7 +3,7 @@
 //! It is not `thread::park`, whose token belongs to the user's code.
 
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Wake;
 use std::time::{Duration, Instant};
@@ -25,6 +25,10 @@ const POLL_TIME: Duration = Duration::from_micros(1);
 /// waker needs this thread's core and cannot have it.
 const MAX_BACKOFF: u32 = 1023;
 
+/// Two threads that yield to each other stay on one core, however idle the others are. It is a
+/// wake-up that moves a thread, so after this many turns one of them sleeps.
+const MAX_SHARED: u32 = 128;
+
 /// The standard platform's parker.
 #[derive(Debug, Default)]
 pub struct SpinParker {
@@ -34,8 +38,8 @@ pub struct SpinParker {
     backoff: AtomicU32,
     /// How many parks go straight to sleep before the next spin.
     skips: AtomicU32,
-    /// The last token came while another thread had this core, so polling would only delay the next.
-    shares_core: AtomicBool,
+    /// How many tokens in a row came while another thread had this core. Polling would only delay the next.
+    shared: AtomicU32,
     sleep: Mutex<()>,
     wake: Condvar,
 }
@@ -51,8 +55,12 @@ impl SpinParker {
             self.skips.store(skips, Relaxed);
             return false;
         }
-        let backoff = self.backoff.load(Relaxed);
-        let poll_time = if self.shares_core.load(Relaxed) {
+        let (backoff, shared) = (self.backoff.load(Relaxed), self.shared.load(Relaxed));
+        if shared >= MAX_SHARED {
+            self.shared.store(1, Relaxed);
+            return false;
+        }
+        let poll_time = if shared > 0 {
             Duration::ZERO
         } else {
             POLL_TIME
@@ -70,7 +78,9 @@ impl SpinParker {
                 next_yield = spun + poll_time;
             }
             if spun < limit && self.has_token() {
-                self.shares_core.store(spun - before > POLL_TIME, Relaxed);
+                let shares_core = spun - before > POLL_TIME;
+                self.shared
+                    .store(if shares_core { shared + 1 } else { 0 }, Relaxed);
                 self.backoff.store(backoff * 7 / 8, Relaxed);
                 return true;
             }
