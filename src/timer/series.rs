@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use super::entries::{Delayed, Entry, Key};
 use super::{Destination, Limits, Timer, TimerState};
-use crate::core::WaiterKind;
+use crate::core::{Deferral, WaiterKind};
 use crate::platform::{Foreign, Lock, Platform};
 use crate::sync::Deadline;
 use crate::task::{LastRun, Recurrence, Rescheduled, Runnable, Schedule, TaskRef};
@@ -40,6 +40,17 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
             limits,
             destination: Foreign::new(destination.clone()),
         }))
+    }
+
+    /// G15: `skip` may take a periodic task out of the queue, and only then schedule its next run. If
+    /// the last worker left in between, a refused thread would end the series.
+    pub(super) fn keeping_a_worker(&self, task: &TaskRef<P>, skip: impl FnOnce()) {
+        let keep = || (self.core).defer(Deferral::Background, WaiterKind::Thread, || false);
+        let is_kept = task.is_periodic() && task.header.state().is_waiting() && keep().is_ok();
+        skip();
+        if is_kept {
+            self.core.forget_deferred(Deferral::Background);
+        }
     }
 }
 

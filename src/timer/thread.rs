@@ -161,7 +161,7 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
             Entry::Delayed(delayed) => self.release(state, key, delayed),
             Entry::Limit(task, if_running) => {
                 drop(state);
-                task.time_out(if_running);
+                self.keeping_a_worker(&task, || task.time_out(if_running));
             }
             Entry::Interrupt(set) => {
                 drop(state);

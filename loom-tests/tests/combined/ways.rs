@@ -149,8 +149,9 @@ impl World {
             let load = stats.active + stats.queued;
             // A retry's last attempt may have yet to be counted, and so may a task that expired on its way in.
             let lingers = self.ledger.book().tasks[task].runs > 0 || self.may_expire();
+            // After a stop there are no places, and a worker may hold a turn whose task the stop took.
             assert!(
-                load <= others || lingers,
+                load <= others || lingers || self.pool.state() >= RunState::Stop,
                 "G8: a cancelled task has freed its place"
             );
         }

@@ -1,5 +1,8 @@
 //! G14: tasks that have two kinds of time, or that are cancelled on their way to the timer.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use threadwell_loom_tests::*;
 
 /// The judge knows no deadlines.
@@ -59,6 +62,29 @@ fn timed_task_that_is_added_as_its_group_fails_leaves_nothing() {
         });
         assert_eq!(group.count(), 2);
         assert_timer_is_empty(&pool, never);
+    });
+}
+
+#[test]
+fn schedule_outlasts_a_skipped_run_though_no_thread_is_to_be_had() {
+    let model = model().faults(Fault::KeepAliveExpiry, 1);
+    let model = model.reaches("a skipped run", steps![Step::Withdrawn(_)]);
+    model.covers(&[G15], || {
+        let refuses = Arc::new(AtomicBool::new(false));
+        let flag = refuses.clone();
+        let builder = sized(0, 1).before_spawn(move || match flag.load(Relaxed) {
+            true => Err("no more threads".into()),
+            false => Ok(()),
+        });
+        let pool = builder.build().unwrap();
+        let (busy, never) = (occupy(&pool), pool.task().delay(FOREVER).submit(|| {}));
+        settle();
+        refuses.store(true, Relaxed);
+        let builder = pool.task().expires_after(FINITE);
+        let periodic = builder.at_fixed_rate(FOREVER, || {}).unwrap();
+        assert!(never.unwrap().cancel());
+        race(|| busy.open());
+        assert!(!periodic.is_finished());
     });
 }
 
