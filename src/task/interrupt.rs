@@ -91,12 +91,17 @@ impl<'a, P: Platform> Context<'a, P> {
         Enclosing { task, outer }
     }
 
+    /// For the task's hooks, which end before it does but see none of its interrupts (G6).
+    pub(super) fn around(self, innermost: &'a Enclosing<'a, P>) -> Self {
+        let innermost = Some(innermost);
+        Self { innermost, ..self }
+    }
+
     pub(super) fn within(self, innermost: &'a Enclosing<'a, P>) -> Self {
         let task = innermost.task;
         Self {
             task: task.is_tracked().then_some(task).or(self.task),
-            innermost: Some(innermost),
-            ..self
+            ..self.around(innermost)
         }
     }
 

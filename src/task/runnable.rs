@@ -125,13 +125,13 @@ impl<P: Platform> Runnable<P> {
         let context = context.within(&enclosing);
         // SAFETY: this thread has started the task and not completed it.
         let mut body = || context.enter(|| P::catch_panic(|| unsafe { task.body.call() }).err());
-        let panic = match task.label() {
-            Some(label) if header.repeats => {
-                label.instruments.around_one_run(|| around(task, &mut body))
-            }
-            Some(label) => label.instruments.around(|| around(task, &mut body)),
-            None => around(task, &mut body),
+        let hooked = || around(task, &mut body);
+        let observed = || match task.label() {
+            Some(label) if header.repeats => label.instruments.around_one_run(hooked),
+            Some(label) => label.instruments.around(hooked),
+            None => hooked(),
         };
+        let panic = Context::with(|outer| outer.around(&enclosing).enter(observed));
         if header.joinable && context.pool_is_stopped() {
             // A stop interrupts the worker and not the task, whose handle is to know of it too.
             _ = header.update(header.state(), State::interrupted);

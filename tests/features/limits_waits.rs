@@ -192,6 +192,20 @@ fn job_that_joins_itself_or_the_job_around_it_gets_an_error() {
 }
 
 #[test]
+fn hook_that_joins_its_own_task_gets_an_error() {
+    let (send_own, own) = mpsc::channel::<JoinHandle<()>>();
+    let (own, (send_result, result)) = (std::sync::Mutex::new(own), mpsc::channel());
+    let builder = ThreadPool::builder().after_task(move |_| {
+        let own = own.lock().unwrap().recv().unwrap();
+        send_result.send(own.join()).unwrap();
+    });
+    let pool = builder.build().unwrap();
+    send_own.send(pool.submit(|| {}).unwrap()).unwrap();
+    let joined = result.recv_timeout(PATIENCE).unwrap();
+    assert!(joined.unwrap_err().is_deadlock());
+}
+
+#[test]
 fn task_that_joins_itself_gets_an_error() {
     let pool = ThreadPool::new(2);
     let (send_own, own) = mpsc::channel::<JoinHandle<()>>();
