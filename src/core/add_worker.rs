@@ -134,8 +134,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             let queue = self.lock_queue();
             let ctl = self.ctl.load();
             let back = &queue.back;
-            let backlog =
-                back.counts.load() > (back.counts.started() + back.spare_spawns(ctl)) as usize;
+            // A worker that is added in a pause takes nothing, and may time out before the next look.
+            let backlog = !back.settings.paused
+                && back.counts.load() > (back.counts.started() + back.spare_spawns(ctl)) as usize;
             let (limit, latest) = match need {
                 // With core time-out on, workers may leave as fast as they start.
                 Need::Prestart if added >= back.settings.core as usize => break,

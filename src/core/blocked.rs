@@ -125,7 +125,8 @@ impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
 
     pub(crate) fn lacks_workers(&self) -> bool {
         let back = &*self.queue.back;
-        back.has_waiting() && back.counts.started() < back.settings.eager_limit()
+        let may_grow = back.counts.started() < back.settings.eager_limit();
+        may_grow && back.has_waiting() && !back.settings.paused
     }
 
     pub(crate) fn released(&self) -> Released {

@@ -114,7 +114,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         }
         back.follow_up |= ctl.state() == RunState::Shutdown;
         let limit = match back.verdict(ctl, Attempt::NotYet, 0) {
-            Verdict::AddWorker { limit } => Some(limit),
+            Verdict::AddWorker { limit } if !back.settings.paused => Some(limit),
             _ => None,
         };
         P::record(Step::Released);

@@ -1,6 +1,7 @@
 //! `shutdown`, `shutdown_now`, `try_terminate`, and waiting for the whole pool.
 
-use core::time::Duration;
+use alloc::sync::Arc;
+use core::{mem, time::Duration};
 
 use super::ctl::Snapshot;
 use super::queue_lock::QueueGuard;
@@ -14,9 +15,14 @@ use crate::sync::Deadline;
 const TERMINATION: (Event, Wait) = (Event::Terminated, Wait::Termination);
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
-    pub(crate) fn shutdown(&self) {
-        drop(self.close(RunState::Shutdown));
+    pub(crate) fn shutdown(self: &Arc<Self>) {
+        let mut queue = self.close(RunState::Shutdown);
+        let was_paused = mem::take(&mut queue.back.settings.paused);
+        drop(queue);
         self.interrupt_idle_workers();
+        if was_paused {
+            self.serve_backlog();
+        }
         self.try_terminate(self.main.lock());
     }
 
@@ -24,6 +30,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     /// them, and then notifies [`Event::Stop`], whose wakers may block.
     pub(crate) fn shutdown_now(&self) -> impl Iterator<Item = (Ticket, H::Task)> + use<P, H> {
         let mut queue = self.close(RunState::Stop);
+        queue.back.settings.paused = false;
         let queued = queue.back.counts.queued();
         queue.back.counts.tasks_removed(queued);
         queue.back.counts.deferred_tasks_stopped();
@@ -44,7 +51,6 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     fn close(&self, state: RunState) -> QueueGuard<'_, P, H::Task> {
         let mut queue = self.lock_queue();
         self.ctl.advance(state);
-        queue.back.settings.paused = false;
         queue.notify_line();
         queue.notify_all(Event::Spawn);
         queue

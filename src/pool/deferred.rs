@@ -49,10 +49,6 @@ impl<P: Platform> PoolCore<P> {
 
     /// Moves the pool to Shutdown, and tells the holders.
     pub(super) fn drain(self: &Arc<Self>) {
-        if self.settings().paused {
-            // The shutdown resumes too, but adds no worker.
-            self.configure(|settings| settings.paused = false);
-        }
         self.shutdown();
         self.resume_views();
         self.holders().iter().for_each(|holder| holder.shut_down());

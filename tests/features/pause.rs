@@ -139,3 +139,22 @@ fn first_view_of_a_pool_that_is_already_draining_cannot_be_paused() {
     crate::promptly(&pool.handle(), |_| drop(pool));
     assert_eq!(count.get(), 1);
 }
+
+/// With a keep-alive of zero, a call that added workers for paused tasks would go on for ever.
+#[test]
+fn paused_pool_adds_workers_only_at_its_resume_or_shutdown() {
+    for resume in [PoolHandle::resume, PoolHandle::shutdown] {
+        let (pool, gate) = (sized(0, 5).build().unwrap(), Gate::default());
+        pool.pause();
+        (0..3).for_each(|_| pool.execute(gate.task()).unwrap());
+        pool.limited(1).execute(gate.task()).unwrap();
+        pool.task().delay(MOMENT).execute(gate.task()).unwrap();
+        eventually("the delay is over", || pool.stats().queued == 5);
+        pool.pause();
+        pool.set_keep_alive(Duration::ZERO);
+        assert_eq!(pool.stats().largest, 1);
+        resume(&pool);
+        gate.await_arrivals(5);
+        gate.open();
+    }
+}
