@@ -2,8 +2,11 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
-use threadwell::{ThreadPool, WhenFull};
+use threadwell::{ThreadPool, WhenFull, generic};
+use threadwell_manual::Manual;
+use threadwell_manual::world::{self, Lease};
 
 use crate::support::*;
 use crate::{brief, promptly};
@@ -13,7 +16,7 @@ const ITEMS: u32 = 20_000;
 const ODD_ONE: u32 = 10_001;
 
 #[test]
-fn cheap_items_share_tasks_and_each_gives_its_own_result() {
+fn each_cheap_item_gives_its_own_result() {
     for capacity in [usize::MAX, 0] {
         let pool = sized(2, 2).queue_capacity(capacity).build().unwrap();
         assert!(pool.map(0..ITEMS, |n| n).map(Result::unwrap).eq(0..ITEMS));
@@ -24,9 +27,21 @@ fn cheap_items_share_tasks_and_each_gives_its_own_result() {
             .collect();
         all.sort_unstable();
         assert!(all.into_iter().eq(0..ITEMS));
-        settle(&pool);
-        assert!(pool.stats().completed < u64::from(ITEMS));
     }
+}
+
+/// On the manual clock, since no item is cheap on a machine that is slow enough.
+#[test]
+fn cheap_items_share_tasks_and_dear_ones_do_not() {
+    let tasks_for = |each: Duration| {
+        let (_lease, pool) = (Lease, generic::ThreadPool::<Manual>::new(2));
+        let results = pool.map(0..2000, move |n| (world::jump(each), n).1);
+        assert!(results.map(Result::unwrap).eq(0..2000));
+        pool.stats().completed
+    };
+    let shared = tasks_for(Duration::from_nanos(100));
+    assert!(shared < 1000, "{shared} tasks");
+    assert_eq!(tasks_for(Duration::from_micros(10)), 2000);
 }
 
 #[test]
