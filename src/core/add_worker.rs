@@ -193,7 +193,7 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
         }
         if phase == Phase::Reserved {
             if start.first.is_some() {
-                back.counts.first_task_accepted();
+                back.counts.task_bypassed_queue();
             }
             back.counts.worker_started();
             // G11: workers that went idle within core size wait without a time-out.

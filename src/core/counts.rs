@@ -40,7 +40,7 @@ impl Counts {
         self.active += 1;
     }
 
-    pub(super) fn first_task_accepted(&mut self) {
+    pub(super) fn task_bypassed_queue(&mut self) {
         self.task_queued();
         self.task_taken();
     }
@@ -106,6 +106,7 @@ impl Counts {
     }
 
     /// Accepted tasks that have yet to enter the queue.
+    #[inline]
     pub(super) fn outside(&self) -> usize {
         self.deferred() + self.blocked
     }
@@ -135,11 +136,13 @@ impl Counts {
     }
 
     /// Tasks that no free worker is about to take, and so use capacity.
+    #[inline]
     pub(super) fn waiting(&self, settings: &Settings) -> usize {
         self.blocked + self.queued().saturating_sub(self.free_workers(settings))
     }
 
     /// The places for tasks that a free worker could not take.
+    #[inline]
     pub(super) fn waiting_places(&self, settings: &Settings) -> usize {
         let capacity = settings.capacity.unwrap_or(usize::MAX);
         capacity.saturating_sub(self.waiting(settings))

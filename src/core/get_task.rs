@@ -75,7 +75,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     }
 
     #[inline(always)]
-    fn commit(&self, worker: WorkerId, (number, task): (u64, H::Task)) -> (u64, H::Task) {
+    pub(super) fn commit(
+        &self,
+        worker: WorkerId,
+        (number, task): (u64, H::Task),
+    ) -> (u64, H::Task) {
         P::record(Step::Took(worker, self.id.task(number)));
         // With no destructor to call on unwinding, the task stays in registers.
         let mut task = ManuallyDrop::new(task);
@@ -125,7 +129,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             back.idle.leave(worker.id, listing);
             // G5: workers that stayed for follow-ups tell each other that the last task has ended.
             if back.counts.queued() > 0 || (back.follow_up && back.counts.load() == 0) {
-                queue.wakeups.searcher = back.idle.pick_searcher();
+                *queue.wakeups.searcher = back.idle.pick_searcher();
             }
             drop(queue);
             return task.inspect(|_| worker.lock(&self.ctl));

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use super::{Core, LockedQueue, Worker};
-use crate::platform::Platform;
+use crate::platform::{Platform, WorkerId};
 use crate::queue::{Priority, Ticket};
 
 /// The first six may be called under a queue lock, and run no foreign code. None unwinds.
@@ -33,8 +33,14 @@ pub(crate) trait Host<P: Platform>: Send + Sync + Sized + 'static {
     /// A worker has taken the task, so it is too late to cancel it.
     fn commit(task: &mut Self::Task);
 
-    /// Runs the task. It may count it early, with [`Core::finish`].
-    fn run(core: &Core<P, Self>, task: Self::Task, run: TaskRun) -> TaskRun;
+    /// Runs the task. It may count it early, with [`Core::finish`]. Given a `worker`, it may then
+    /// [take](LockedQueue::take_next) and run more, and gives the last run.
+    fn run(
+        core: &Core<P, Self>,
+        task: Self::Task,
+        run: TaskRun,
+        worker: Option<WorkerId>,
+    ) -> TaskRun;
 
     /// Sets a worker's thread up, and calls `work` on it.
     fn as_worker<R>(core: &Core<P, Self>, worker: &Worker<P>, work: impl FnOnce() -> R) -> R;

@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 use core::{task::Waker, time::Duration};
 
 use super::add_worker::Need;
-use super::{Core, Event, Host, RunMode};
+use super::{Core, Event, Host};
 use crate::platform::{Lock, Platform, Step, Wait};
 use crate::queue::Ticket;
 use crate::sync::Deadline;
@@ -80,6 +80,6 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 
     pub(crate) fn run_inline(&self, number: u64, task: H::Task) {
         P::record(Step::Inline(self.id.task(number)));
-        self.finish_without_next(self.run_task((number, task), RunMode::Inline));
+        self.finish_without_next(self.run_task((number, task), None));
     }
 }

@@ -1,7 +1,8 @@
 //! What the two queue locks guard, and holding both.
 
 use alloc::{sync::Arc, task::Wake, vec::Vec};
-use core::{mem, task::Waker};
+use core::mem::{self, ManuallyDrop};
+use core::task::Waker;
 
 use super::add_worker::{Phase, StartingWorker};
 use super::counts::Counts;
@@ -106,26 +107,36 @@ pub(super) struct QueueGuard<'a, P: Platform, T: Send + 'static> {
     pub(super) wakeups: Wakeups<P>,
 }
 
+/// Its own drop empties the fields, so that a hold which wakes nobody ends with one test.
 pub(super) struct Wakeups<P: Platform> {
-    pub(super) searcher: Option<Arc<P::Parker>>,
-    pub(super) wakers: Vec<Waker>,
+    pub(super) searcher: ManuallyDrop<Option<Arc<P::Parker>>>,
+    pub(super) wakers: ManuallyDrop<Vec<Waker>>,
 }
 
 impl<P: Platform> Drop for Wakeups<P> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        self.searcher.iter().for_each(Wake::wake_by_ref);
-        if !self.wakers.is_empty() {
-            wake_all::<P>(mem::take(&mut self.wakers));
+        if self.searcher.is_some() || self.wakers.capacity() > 0 {
+            self.wake();
         }
     }
 }
 
+impl<P: Platform> Wakeups<P> {
+    #[inline(never)]
+    fn wake(&mut self) {
+        self.searcher.take().iter().for_each(Wake::wake_by_ref);
+        wake_all::<P>(mem::take(&mut *self.wakers));
+    }
+}
+
 impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
+    #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.back.counts.load() + self.back.counts.awaited() == 0 && self.front.unfinished == 0
+        self.front.unfinished == 0 && self.back.counts.load() + self.back.counts.awaited() == 0
     }
 
+    #[inline]
     pub(super) fn notify_if_idle(&mut self) {
         if self.is_idle() {
             self.notify_all(Event::Idle);
@@ -160,7 +171,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         self.close_finishes(&mut front);
         let taken = front.batch.settle();
         back.counts.catch_up(taken, mem::take(&mut front.finished));
-        let (searcher, wakers) = (None, Vec::new());
+        let (searcher, wakers) = Default::default();
         let wakeups = Wakeups { searcher, wakers };
         QueueGuard {
             front,

@@ -24,7 +24,7 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 
     fn run_worker(self: &Arc<Self>, worker: &Worker<P>) -> Exit {
         let first = self.collect_first(worker.id);
-        let mut last = first.map(|task| self.run_task(task, RunMode::OwnWorker));
+        let mut last = first.map(|task| self.run_task(task, Some(worker.id)));
         let mut window = None;
         loop {
             if let Some(run) = last.take_if(|run| run.outcome == RunOutcome::Panicked) {
@@ -36,19 +36,21 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             last = if let Some((number, task)) = self.take_from_batch(worker, last, &mut window) {
                 let claimed = window.as_ref().map(|_| RunMode::Claimed);
                 let run = TaskRun::new(number, claimed.unwrap_or(RunMode::OwnWorker));
-                Some(H::run(self, task, run))
+                Some(H::run(self, task, run, Some(worker.id)))
             } else if let Some(task) = self.get_task(worker) {
-                Some(self.run_task(task, RunMode::OwnWorker))
+                Some(self.run_task(task, Some(worker.id)))
             } else {
                 return Exit::Left;
             };
         }
     }
 
-    /// Out of line, so that the tasks of a batch need not pass through memory as these do.
+    /// Out of line, so that the tasks of a batch need not pass through memory as these do. With no
+    /// `worker` of its own, the task runs inline.
     #[inline(never)]
-    pub(super) fn run_task(&self, (number, task): (u64, H::Task), mode: RunMode) -> TaskRun {
-        H::run(self, task, TaskRun::new(number, mode))
+    pub(super) fn run_task(&self, task: (u64, H::Task), worker: Option<WorkerId>) -> TaskRun {
+        let mode = worker.map_or(RunMode::Inline, |_| RunMode::OwnWorker);
+        H::run(self, task.1, TaskRun::new(task.0, mode), worker)
     }
 
     /// Replaces a worker whose task panicked. The slot passes straight to the new thread, so the

@@ -57,6 +57,9 @@ impl<T> Line<T> {
 
     #[inline]
     pub(super) fn pop_first(&mut self) -> Option<(Ticket, T)> {
+        if self.tree.is_empty() {
+            return self.pop_run();
+        }
         let rank = self.first()?;
         Some((rank, self.remove(rank)?))
     }
@@ -73,11 +76,16 @@ impl<T> Line<T> {
         if self.run.front().is_none_or(|first| first.0 != rank) {
             return self.remove_inner(rank);
         }
-        let (_, item) = self.run.pop_front()?;
-        if self.run.is_empty() {
+        self.pop_run().map(|(_, item)| item)
+    }
+
+    #[inline(always)]
+    fn pop_run(&mut self) -> Option<(Ticket, T)> {
+        let first = self.run.pop_front()?;
+        if self.run.is_empty() && self.run.capacity() > KEPT {
             self.run.shrink_to(KEPT);
         }
-        Some(item)
+        Some(first)
     }
 
     fn remove_inner(&mut self, rank: Ticket) -> Option<T> {

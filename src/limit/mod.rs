@@ -158,10 +158,18 @@ impl<P: Platform> Limits<P> {
         self.views[id].owner.get_or_insert_with(owner);
     }
 
-    pub(crate) fn submit(&mut self, pool: &mut impl PoolQueue, turn: Turn, task: Task<P>) {
+    /// Whether a task of this rank would wait behind another, and so change only `blocked`.
+    #[inline]
+    pub(crate) fn is_behind(&self, turn: Turn) -> bool {
+        let first = self.views[turn.view].waiting.first();
+        first.is_some_and(|first| first < turn.rank)
+    }
+
+    /// Adds a task to its view's line. Unless it [is behind](Self::is_behind), `balance` follows.
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, turn: Turn, task: Task<P>) {
         self.views[turn.view].waiting.insert(turn.rank, task);
         self.blocked += 1;
-        self.balance(pool, turn.view);
     }
 
     /// Gives the task that a turn from the pool's queue stands for, and that task's own turn. The
@@ -191,6 +199,23 @@ impl<P: Platform> Limits<P> {
             level = view.parent;
         }
         self.balance(pool, id);
+    }
+
+    /// `finish` and `start` in one, for a `thread` that would take the view's next turn from an
+    /// empty queue. With `None` nothing has changed.
+    #[inline]
+    pub(crate) fn hand_on(&mut self, id: ViewId, thread: usize) -> Option<(Turn, Task<P>)> {
+        let view = &mut self.views[id];
+        let keeps_permit = !view.rule.paused && view.permits_used() <= view.rule.limit;
+        if !keeps_permit || view.parent.is_some() || !self.waits.is_empty() {
+            return None;
+        }
+        let (rank, task) = view.waiting.pop_first()?;
+        self.blocked -= 1;
+        match task.as_turn() {
+            Some(inner) => self.start(inner, thread),
+            None => Some((Turn { view: id, rank }, task)),
+        }
     }
 
     /// Takes a task out that no worker has taken. If one has, it is too late to cancel the task.
@@ -258,7 +283,7 @@ impl<P: Platform> Limits<P> {
     }
 
     /// Gives the permits of a view, and then of those around it, to the tasks that are next.
-    fn balance(&mut self, pool: &mut impl PoolQueue, id: ViewId) {
+    pub(crate) fn balance(&mut self, pool: &mut impl PoolQueue, id: ViewId) {
         let mut level = Some(id);
         while let Some(id) = level {
             self.balance_level(pool, id);

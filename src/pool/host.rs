@@ -5,10 +5,11 @@ use alloc::vec::Vec;
 use core::{mem::ManuallyDrop, task::Waker};
 
 use super::continuations::Continuations;
-use super::limits::{Permit, Queue, Taker, Views};
+use super::limits::{Queue, Views};
+use super::permit::Permit;
 use super::{deferred::Holder, hooks::Hooks, timing::TimerSlot};
 use crate::core::{Core, Event, Host, RunMode, RunOutcome, TaskRun, Worker};
-use crate::platform::{Lock, Panic, Platform, RunState, TaskId, Word, contain};
+use crate::platform::{Lock, Panic, Platform, RunState, TaskId, Word, WorkerId, contain};
 use crate::queue::{Priority, Ticket};
 use crate::sync::{Activity, Frame, WaiterKey};
 use crate::task::{Bare, Context, Label, Runnable, StopSignal, Task, TaskSet, Turn};
@@ -102,15 +103,16 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     }
 
     #[inline(always)]
-    fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun) -> TaskRun {
+    fn run(core: &PoolCore<P>, task: Task<P>, run: TaskRun, worker: Option<WorkerId>) -> TaskRun {
         let TaskRun { number, mode, .. } = run;
         let outcome = match task {
             Task::Cell(task) => run_cell(core, task.moved(), number, mode, None),
-            Task::Bare(task) if task.is_turn() || core.host.hooks.of_tasks().is_some() => task
-                .out_of_line(move |task| match task.as_turn() {
-                    Some(turn) => run_turn(core, turn, number, mode),
-                    None => run_bare(core, core.host.hooks.of_tasks(), task, run, None),
-                }),
+            Task::Bare(task) if task.is_turn() || core.host.hooks.of_tasks().is_some() => {
+                return task.out_of_line(move |task| match task.as_turn() {
+                    Some(turn) => run_turns(core, turn, run, worker),
+                    None => run_any(core, Task::Bare(task), run, None),
+                });
+            }
             Task::Bare(task) => run_bare(core, None, task, run, None),
         };
         TaskRun { outcome, ..run }
@@ -134,22 +136,56 @@ impl<P: Platform> Host<P> for TaskHost<P> {
     }
 }
 
-/// G8: like its worker, a task's permit is free before anyone hears of the task's end.
+/// Runs a turn's task, and those that the worker takes as it frees each permit.
 #[inline(never)]
-fn run_turn<P: Platform>(core: &PoolCore<P>, turn: Turn, number: u64, mode: RunMode) -> RunOutcome {
-    let mut run = TaskRun::new(number, mode);
-    let Some((permit, task)) = core.start_turn(turn) else {
-        return run.outcome;
-    };
-    run.outcome = match task {
-        Task::Bare(task) => run_bare(core, core.host.hooks.of_tasks(), task, run, Some(&permit)),
-        Task::Cell(task) => run_cell(core, task, number, mode, Some(&permit)),
-    };
-    if run.outcome == RunOutcome::Returned && mode != RunMode::Inline {
-        run = core.finish(run);
-        permit.release(Taker::ThisWorker);
+fn run_turns<P: Platform>(
+    core: &PoolCore<P>,
+    turn: Turn,
+    mut run: TaskRun,
+    worker: Option<WorkerId>,
+) -> TaskRun {
+    // A worker that holds a window goes back to it, and lets go of it there.
+    let worker = worker.filter(|_| run.mode == RunMode::OwnWorker);
+    let mut next = core.start_turn(turn).map(|started| (run.number, started));
+    while let Some((number, (task, permit))) = next.take() {
+        permit
+            .iter()
+            .for_each(|it| core.leave_view(&task, it.turn().rank));
+        run = run_any(core, task, TaskRun::new(number, run.mode), permit.as_ref());
+        if let Some(permit) = permit.filter(|_| run.outcome == RunOutcome::Returned) {
+            next = permit.release_for(Some(run), worker);
+            run.outcome = RunOutcome::Counted;
+        }
     }
-    run.outcome
+    run
+}
+
+#[inline(always)]
+fn run_any<P: Platform>(
+    core: &PoolCore<P>,
+    task: Task<P>,
+    run: TaskRun,
+    permit: Option<&Permit<'_, P>>,
+) -> TaskRun {
+    let outcome = match task {
+        Task::Bare(task) => run_bare(core, core.host.hooks.of_tasks(), task, run, permit),
+        Task::Cell(task) => run_cell(core, task, run.number, run.mode, permit),
+    };
+    TaskRun { outcome, ..run }
+}
+
+/// G8: a task's worker and its permit are free before anyone hears of its end.
+#[inline(always)]
+fn finish<P: Platform>(
+    core: &PoolCore<P>,
+    run: TaskRun,
+    permit: Option<&Permit<'_, P>>,
+) -> RunOutcome {
+    match permit {
+        Some(permit) => permit.release(Some(run)),
+        None => _ = core.finish(run),
+    }
+    RunOutcome::Counted
 }
 
 #[inline(always)]
@@ -160,7 +196,7 @@ fn run_bare<P: Platform>(
     run: TaskRun,
     permit: Option<&Permit<'_, P>>,
 ) -> RunOutcome {
-    let number = permit.map_or(run.number, Permit::number);
+    let number = permit.map_or(run.number, |it| it.turn().rank.number);
     let (mut scope, task) = (None, ManuallyDrop::new(task));
     let body = || P::catch_panic(|| ManuallyDrop::into_inner(task).run(&mut scope)).err();
     let body = || Context::<P>::with(|context| context.in_body().enter(body));
@@ -185,15 +221,11 @@ fn finish_scoped<P: Platform>(
     permit: Option<&Permit<'_, P>>,
 ) -> RunOutcome {
     let outcome = outcome_of(&panic);
-    let run = core.finish(TaskRun {
-        number,
-        mode,
-        outcome,
-    });
-    permit.inspect(|permit| permit.release(Taker::AnyWorker));
+    #[rustfmt::skip]
+    let outcome = finish(core, TaskRun { number, mode, outcome }, permit);
     panic.into_iter().for_each(|panic| scope.report(panic));
     scope.count(-1);
-    run.outcome
+    outcome
 }
 
 // Here and above, a `TaskRun` goes field by field, which keeps the caller's in registers.
@@ -216,8 +248,7 @@ fn run_cell<P: Platform>(
             let panic = observed(hooks, is_plain.then_some(number), id, task.label(), body);
             run.outcome = outcome_of(&panic);
             if task.header.is_observed() {
-                run = core.finish(run);
-                permit.inspect(|permit| permit.release(Taker::AnyWorker));
+                run.outcome = finish(core, run, permit);
             }
             panic
         })

@@ -1,15 +1,14 @@
-//! Ties a pool's limits to its core: accepting, running and taking back the tasks of views.
+//! Ties a pool's limits to its core: accepting and taking back the tasks of views.
 
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
-use core::cell::Cell;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::host::{PoolCore, TaskHost};
 use super::{Listed, Listing};
 use crate::core::{Host, LockedQueue, Start};
 use crate::limit::{Limits, Origin, PoolQueue, Summary};
-use crate::platform::{Guard, Local, Lock, Platform, RunState};
+use crate::platform::{Guard, Lock, Platform, RunState};
 use crate::queue::{Priority, Ticket};
 use crate::task::{Location, Task, Turn, ViewId};
 
@@ -61,16 +60,7 @@ impl<P: Platform> PoolQueue for Queue<'_, '_, P> {
     }
 }
 
-/// Who takes a turn that a change puts in the queue.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Taker {
-    AnyWorker,
-    /// It looks at the queue next, so no other is woken.
-    ThisWorker,
-}
-
-/// What is left of a change until the locks are released.
-#[must_use = "pass it to `finish_change`"]
+/// What is left of a change until the locks are released, for `finish_change`.
 pub(super) struct Aftermath<P: Platform> {
     idle_views: Vec<Arc<dyn Location<P>>>,
     lacks_workers: bool,
@@ -82,24 +72,32 @@ impl<P: Platform> Queue<'_, '_, P> {
     }
 
     /// Brings the core up to date with a change of the limits.
-    #[inline]
-    pub(super) fn settle(&mut self, limits: &mut Limits<P>, taker: Taker) -> Aftermath<P> {
+    #[inline(always)]
+    #[must_use]
+    pub(super) fn settle(&mut self, limits: &mut Limits<P>) -> Option<Aftermath<P>> {
+        let aftermath = self.settle_counts(limits);
+        self.notify_worker();
+        aftermath
+    }
+
+    /// The same, but it wakes no worker for the turns that are in the queue now.
+    #[inline(always)]
+    #[must_use]
+    pub(super) fn settle_counts(&mut self, limits: &mut Limits<P>) -> Option<Aftermath<P>> {
         let effects = limits.effects();
         self.wake(effects.wakers);
         if !self.is_stopped() {
             self.set_blocked(limits.blocked());
         }
-        if taker == Taker::AnyWorker || !effects.idle_views.is_empty() {
-            self.notify_worker();
-        }
         self.notify_submitters(match effects.opened {
             true => Start::Now,
             false => Start::Later,
         });
-        Aftermath {
-            idle_views: effects.idle_views,
-            lacks_workers: self.lacks_workers(),
-        }
+        let (idle_views, lacks_workers) = (effects.idle_views, self.lacks_workers());
+        (lacks_workers || !idle_views.is_empty()).then_some(Aftermath {
+            idle_views,
+            lacks_workers,
+        })
     }
 
     /// Evicts the `needed` best of the tasks in `queued` and those of the views, or none.
@@ -145,19 +143,19 @@ impl<P: Platform> PoolCore<P> {
     #[inline]
     pub(super) fn change_limits<R>(
         &self,
-        taker: Taker,
         change: impl FnOnce(&mut Limits<P>, &mut Queue<'_, '_, P>) -> R,
     ) -> R {
         let (result, aftermath) = self.with_queue(|queue| {
             let mut limits = self.host.views.lock();
-            (change(&mut limits, queue), queue.settle(&mut limits, taker))
+            (change(&mut limits, queue), queue.settle(&mut limits))
         });
         self.finish_change(aftermath);
         result
     }
 
-    #[inline]
-    pub(super) fn finish_change(&self, aftermath: Aftermath<P>) {
+    #[inline(always)]
+    pub(super) fn finish_change(&self, aftermath: Option<Aftermath<P>>) {
+        let Some(aftermath) = aftermath else { return };
         if aftermath.lacks_workers {
             let core = self.host.views.core.lock().upgrade();
             core.inspect(|core| core.serve_backlog());
@@ -165,20 +163,8 @@ impl<P: Platform> PoolCore<P> {
         drop(aftermath.idle_views);
     }
 
-    /// Gives the task that a turn stands for, unless a stop has taken it.
-    pub(super) fn start_turn(&self, turn: Turn) -> Option<(Permit<'_, P>, Task<P>)> {
-        let thread = Local::<P>::worker_key();
-        let mut limits = self.host.views.lock();
-        let (turn, mut task) = limits.start(turn, thread)?;
-        TaskHost::commit(&mut task);
-        drop(limits);
-        self.leave_view(&task, turn.rank);
-        let (core, thread) = (self, Cell::new(Some(thread)));
-        Some((Permit { core, turn, thread }, task))
-    }
-
     /// A handle that is kept must not keep an idle key.
-    fn leave_view(&self, task: &Task<P>, rank: Ticket) {
+    pub(super) fn leave_view(&self, task: &Task<P>, rank: Ticket) {
         if let Task::Cell(task) = task {
             let id = self.id.task(rank.number);
             task.header.keep_id(id, rank.priority());
@@ -186,7 +172,7 @@ impl<P: Platform> PoolCore<P> {
     }
 
     pub(super) fn remove_from_view(&self, turn: Turn) -> Option<Task<P>> {
-        let task = self.change_limits(Taker::AnyWorker, |limits, queue| limits.remove(queue, turn));
+        let task = self.change_limits(|limits, queue| limits.remove(queue, turn));
         task.inspect(|task| self.leave_view(task, turn.rank))
     }
 
@@ -200,7 +186,7 @@ impl<P: Platform> PoolCore<P> {
                     task.header.keep_id(id, task.header.priority());
                 }
             }
-            self.change_limits(Taker::AnyWorker, |_, _| {});
+            self.change_limits(|_, _| {});
         }
     }
 
@@ -212,7 +198,7 @@ impl<P: Platform> PoolCore<P> {
     /// Follows the shutdown.
     pub(super) fn resume_views(&self) {
         if self.host.views.in_use() {
-            self.change_limits(Taker::AnyWorker, |limits, queue| limits.drain(queue));
+            self.change_limits(|limits, queue| limits.drain(queue));
         }
     }
 
@@ -220,37 +206,8 @@ impl<P: Platform> PoolCore<P> {
     pub(super) fn stop_views(&self, queued: &mut Vec<(Ticket, Task<P>)>) {
         if self.host.views.in_use() {
             queued.retain(|(_, task)| task.as_turn().is_none());
-            queued.extend(self.change_limits(Taker::AnyWorker, |limits, _| limits.stop()));
+            queued.extend(self.change_limits(|limits, _| limits.stop()));
             queued.sort_unstable_by_key(|(ticket, _)| *ticket);
         }
-    }
-}
-
-/// A running task's hold on its view, and on those around it. Dropping it releases it.
-pub(super) struct Permit<'a, P: Platform> {
-    core: &'a PoolCore<P>,
-    turn: Turn,
-    /// `None` once it is released.
-    thread: Cell<Option<usize>>,
-}
-
-impl<P: Platform> Permit<'_, P> {
-    /// The number of the task, which is not that of its turn in the queue.
-    pub(super) fn number(&self) -> u64 {
-        self.turn.rank.number
-    }
-
-    pub(super) fn release(&self, taker: Taker) {
-        if let Some(thread) = self.thread.take() {
-            self.core.change_limits(taker, |limits, queue| {
-                limits.finish(queue, self.turn.view, thread);
-            });
-        }
-    }
-}
-
-impl<P: Platform> Drop for Permit<'_, P> {
-    fn drop(&mut self) {
-        self.release(Taker::AnyWorker);
     }
 }

@@ -15,6 +15,7 @@ mod listing;
 #[cfg(feature = "metrics")]
 mod meters;
 mod owner;
+mod permit;
 mod policy;
 mod rejected;
 mod room;
@@ -29,6 +30,7 @@ mod then;
 mod timing;
 mod view;
 mod view_inline;
+mod view_submit;
 mod wait;
 
 pub use builder::Builder;

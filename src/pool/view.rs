@@ -3,15 +3,11 @@
 use alloc::boxed::Box;
 use core::{fmt, ops::Deref};
 
+use super::PoolHandle;
 use super::handle::PoolState;
-use super::host::TaskHost;
-use super::limits::{Aftermath, Queue, Taker};
-use super::{Admission, PoolHandle};
-use crate::core::{Deferral, Gate, NoRoom, Released, Start};
-use crate::limit::{Limits, Origin, Rule};
+use crate::limit::{Origin, Rule};
 use crate::platform::{Platform, RunState};
-use crate::queue::{Priority, Ticket};
-use crate::task::{Runnable, Task, Turn, ViewId};
+use crate::task::ViewId;
 
 /// A share of a pool that runs only so many tasks at once, from [`limited`](PoolHandle::limited).
 ///
@@ -101,94 +97,10 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     fn configure_view(&self, id: ViewId, change: impl Fn(&mut Rule)) {
-        self.core()
-            .change_limits(Taker::AnyWorker, |limits, queue| {
-                limits.keep(id, || self.0.clone());
-                limits.configure(queue, id, change);
-            });
-    }
-
-    #[inline(never)]
-    pub(super) fn offer_to_view(
-        &self,
-        view: ViewId,
-        task: Task<P>,
-        priority: Priority,
-        no_room: NoRoom<'_, '_, P, TaskHost<P>>,
-    ) -> Admission<P> {
-        let (core, aftermath) = (self.core(), None);
-        #[rustfmt::skip]
-        let mut gate = ViewGate { handle: self, view, priority, aftermath };
-        let number = core.execute_gated(task, priority, no_room, &mut gate)?;
-        gate.aftermath
-            .into_iter()
-            .for_each(|it| core.finish_change(it));
-        Ok(core.id.task(number))
-    }
-
-    /// Puts a deferred task in the view's line, whatever the capacity. It runs no foreign code.
-    pub(super) fn release_to_view(
-        &self,
-        view: ViewId,
-        deferral: Deferral,
-        task: Runnable<P>,
-    ) -> Result<Released, Runnable<P>> {
-        self.core().with_queue(|queue| {
-            if queue.is_stopped() {
-                return Err(task);
-            }
-            let (mut limits, priority) = (self.core().host.views.lock(), task.header.pin());
-            self.join_line(&mut limits, queue, (view, priority), Task::Cell(task));
-            queue.set_blocked(limits.blocked());
-            queue.undefer(deferral);
-            queue.wake(limits.end_waits());
-            queue.notify_worker();
-            Ok(queue.released())
-        })
-    }
-
-    /// Gives the task's number.
-    #[inline]
-    fn join_line(
-        &self,
-        limits: &mut Limits<P>,
-        queue: &mut Queue<'_, '_, P>,
-        (view, priority): (ViewId, Priority),
-        task: Task<P>,
-    ) -> u64 {
-        let rank = Ticket::unqueued(priority, queue.next_number());
-        P::record_name(self.core().id.task(rank.number), || task.name());
-        if let Task::Cell(task) = &task
-            && task.header.is_tracked()
-        {
-            task.header.place(self.0.clone(), rank);
-        }
-        limits.keep(view, || self.0.clone());
-        limits.submit(queue, Turn { view, rank }, task);
-        rank.number
-    }
-}
-
-struct ViewGate<'a, P: Platform> {
-    handle: &'a PoolHandle<P>,
-    view: ViewId,
-    priority: Priority,
-    aftermath: Option<Aftermath<P>>,
-}
-
-impl<P: Platform> Gate<P, TaskHost<P>> for ViewGate<'_, P> {
-    fn start(&self) -> Start {
-        match self.handle.core().host.views.lock().is_open(self.view) {
-            true => Start::Now,
-            false => Start::Later,
-        }
-    }
-
-    fn accept(&mut self, queue: &mut Queue<'_, '_, P>, task: Task<P>) -> u64 {
-        let (mut limits, place) = (queue.core.host.views.lock(), (self.view, self.priority));
-        let number = self.handle.join_line(&mut limits, queue, place, task);
-        self.aftermath = Some(queue.settle(&mut limits, Taker::AnyWorker));
-        number
+        self.core().change_limits(|limits, queue| {
+            limits.keep(id, || self.0.clone());
+            limits.configure(queue, id, change);
+        });
     }
 }
 

@@ -4,7 +4,6 @@ use alloc::sync::Arc;
 use core::task::{Poll, Waker};
 
 use super::handle::PoolState;
-use super::limits::Taker;
 use super::{Admission, NotAccepted, PendingTask, PoolHandle, inline::run_nested};
 use crate::core::{Cause, Refusal, WaiterKind};
 use crate::limit::Advice;
@@ -111,7 +110,7 @@ impl<P: Platform> PoolHandle<P> {
                 Task::Bare(_) => id,
             };
             let turn = limits.pass_directly(Turn { view, rank }, task);
-            Some(((id, turn), queue.settle(&mut limits, Taker::AnyWorker)))
+            Some(((id, turn), queue.settle(&mut limits)))
         });
         let (passed, aftermath) = passed.ok_or_else(|| task.expect("the task was not passed"))?;
         core.finish_change(aftermath);
@@ -126,7 +125,8 @@ impl<P: Platform> PoolHandle<P> {
     ) -> Result<TaskId, Task<P>> {
         let view = self.view_id().expect("this is a view");
         let (id, turn) = self.pass_directly(view, task, priority)?;
-        if let Some((_permit, task)) = self.core().start_turn(turn) {
+        if let Some((task, _permit)) = self.core().start_turn(turn) {
+            self.core().leave_view(&task, turn.rank);
             // As on a worker, its waits must ask the view whether they can end.
             Context::<P>::with(|context| {
                 let context = context.or_worker(&NeverStopped);

@@ -158,3 +158,18 @@ fn paused_pool_adds_workers_only_at_its_resume_or_shutdown() {
         gate.open();
     }
 }
+
+/// Each would time out, and wake the submitter to start the next.
+#[test]
+fn submitter_that_no_worker_could_help_starts_none() {
+    for target in TARGETS {
+        let pool = sized(0, 1).keep_alive(Duration::ZERO).queue_capacity(0);
+        let pool = pool.when_full(WhenFull::Block).build().unwrap();
+        let target = target(&pool);
+        target.pause();
+        let submitter = background(&target, |target| run(target, || 4)).blocked();
+        assert_eq!(pool.stats().largest, 0);
+        target.resume();
+        assert_eq!(submitter.finish(), 4);
+    }
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures::FutureExt;
-use threadwell::{Job, PoolHandle, Rejected, RunState, Snapshot, Stats, ThreadPool};
+use threadwell::{Job, PoolHandle, Priority, Rejected, RunState, Snapshot, Stats, ThreadPool};
 
 use crate::client::Client;
 use crate::ledger::{self, Id, Mark, ROLE, Role, Totals};
@@ -144,6 +144,8 @@ fn end(world: &World, pool: ThreadPool, rng: &mut Rng) -> u64 {
         Ending::DropInOwnTask => {
             let task = Task::new(Body::Empty);
             let (id, builder) = (task.id(), world.pool.task().wait_for_room(Duration::MAX));
+            // Evicted, it would wait in its destructor for the task that was evicted with it.
+            let builder = builder.priority(Priority(i8::MAX));
             if let Err(refusal) = builder.execute(|| drop((task.run(), pool))) {
                 world.drop_refused(id, refusal);
             }
