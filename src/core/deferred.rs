@@ -8,7 +8,7 @@ use core::mem::{self, ManuallyDrop};
 
 use super::add_worker::{Need, NotAdded};
 use super::execute::{Attempt, Verdict};
-use super::queue_lock::{Back, QueueGuard};
+use super::queue_lock::Back;
 use super::{Cause, Core, Host, WaiterKind};
 use crate::platform::{Lock, Platform, RunState, Step};
 use crate::queue::Priority;
@@ -104,15 +104,15 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
         task: H::Task,
         priority: Priority,
     ) -> Result<Released, H::Task> {
-        let QueueGuard {
-            front, mut back, ..
-        } = self.lock_queue();
-        drop(front);
-        let ctl = self.ctl.load();
+        let (mut back, ctl) = (self.back.lock(), self.ctl.load());
         if ctl.state() >= RunState::Stop {
             return Err(task);
         }
         back.follow_up |= ctl.state() == RunState::Shutdown;
+        if back.verdict(ctl, Attempt::NotYet, 0) != Verdict::Queue {
+            // Any other verdict needs exact counts.
+            back = self.lock_front_too(back).back;
+        }
         let limit = match back.verdict(ctl, Attempt::NotYet, 0) {
             Verdict::AddWorker { limit } if !back.settings.paused => Some(limit),
             _ => None,

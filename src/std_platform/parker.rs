@@ -29,6 +29,11 @@ const MAX_BACKOFF: u32 = 1023;
 /// wake-up that moves a thread, so after this many turns one of them sleeps.
 const MAX_SHARED: u32 = 128;
 
+/// Linux ends a sleep this much later than it was asked to.
+const TIMER_SLACK: Duration = Duration::from_micros(50);
+/// A shorter time-out may have passed before the thread sleeps, and the caller would poll.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
+
 /// The standard platform's parker.
 #[derive(Debug, Default)]
 pub struct SpinParker {
@@ -49,17 +54,13 @@ impl SpinParker {
         self.state.load(Relaxed) == TOKEN
     }
 
-    /// Spins for the token, if this park is one that does.
-    fn spin(&self, limit: Duration) -> bool {
+    /// Spins for the token, if this park is one that does. The error is the time spent in vain.
+    fn spin(&self, limit: Duration) -> Result<(), Duration> {
         if let Some(skips) = self.skips.load(Relaxed).checked_sub(1) {
             self.skips.store(skips, Relaxed);
-            return false;
+            return Err(Duration::ZERO);
         }
         let (backoff, shared) = (self.backoff.load(Relaxed), self.shared.load(Relaxed));
-        if shared >= MAX_SHARED {
-            self.shared.store(1, Relaxed);
-            return false;
-        }
         let poll_time = if shared > 0 {
             Duration::ZERO
         } else {
@@ -79,16 +80,21 @@ impl SpinParker {
             }
             if spun < limit && self.has_token() {
                 let shares_core = spun - before > POLL_TIME;
-                self.shared
-                    .store(if shares_core { shared + 1 } else { 0 }, Relaxed);
+                let turns = if shares_core {
+                    shared % MAX_SHARED + 1
+                } else {
+                    0
+                };
+                self.shared.store(turns, Relaxed);
+                self.skips.store(turns / MAX_SHARED, Relaxed);
                 self.backoff.store(backoff * 7 / 8, Relaxed);
-                return true;
+                return Ok(());
             }
         }
         self.backoff
             .store(MAX_BACKOFF.min(2 * backoff + 1), Relaxed);
         self.skips.store(backoff, Relaxed);
-        false
+        Err(spun)
     }
 
     fn sleep(&self, timeout: Option<Duration>) {
@@ -109,8 +115,12 @@ impl SpinParker {
 impl Parker for SpinParker {
     fn park(&self, timeout: Option<Duration>) {
         let limit = timeout.map_or(SPIN_TIME, |timeout| timeout.min(SPIN_TIME));
-        if !self.has_token() && !self.spin(limit) {
-            self.sleep(timeout);
+        if !self.has_token()
+            && let Err(spun) = self.spin(limit)
+        {
+            // If it returns too early for that, the caller parks again.
+            let shortened = |it: Duration| it.saturating_sub(spun + TIMER_SLACK);
+            self.sleep(timeout.map(|it| shortened(it).max(it.min(SHORTEST_SLEEP))));
         }
         self.state.swap(EMPTY, SeqCst);
     }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bare_entries;
 mod deadline;
 mod delay;
 mod entries;

@@ -119,8 +119,8 @@ impl<P: Platform, D: Destination<P>> Timer<P, D> {
         let (mut now, mut linger) = (Deadline::now::<P>(), None);
         loop {
             let mut state = self.state.lock();
-            let (run_state, unused) = (self.core.state(), state.is_unused());
-            let first = state.entries.first();
+            let (run_state, first) = (self.core.state(), state.entries.first());
+            let unused = first.is_none() && state.is_unused();
             let thread = state.thread.get_or_insert_with(|| Sleeper::new(parker));
             if !Arc::ptr_eq(&thread.parker, parker) {
                 return;

@@ -152,3 +152,16 @@ fn timers_that_come_and_go_share_a_thread_which_then_leaves() {
         assert_eq!(world::alive(Rank::Worker), 1);
     });
 }
+
+#[test]
+fn timers_of_many_delays_enter_the_queue_in_order() {
+    let (log, delay) = (Log::new(), |n: u32| n * 37 % 101);
+    times(|pool, _| {
+        for n in 0..1000 {
+            let task = pool.task().delay(MS + MS * delay(n));
+            task.execute(log.task((delay(n), n))).unwrap();
+        }
+        world::jump(HOUR / 2);
+    });
+    assert!(log.entries().is_sorted() && log.entries().len() == 1000);
+}
