@@ -6,7 +6,9 @@ use threadwell::{JoinError, JoinHandle, PoolHandle, Priority, RejectReason, RunS
 
 use crate::support::*;
 
-const LONG: u32 = 100_000;
+fn long() -> u32 {
+    crate::depth() as u32
+}
 
 /// Counts the links since the last one that did not give a value.
 fn count(before: Result<u32, JoinError>) -> u32 {
@@ -81,10 +83,10 @@ fn long_chain_needs_no_stack_whether_its_head_runs_or_is_cancelled() {
         let pool = sized(1, 1).stack_size(64 << 10).build().unwrap();
         let (gate, head) = (occupy(&pool, 1), pool.submit(|| 5).unwrap());
         let stop = head.cancel_handle();
-        let tail = chain(head, &[&pool], LONG);
+        let tail = chain(head, &[&pool], long());
         assert!(!cancelled || stop.cancel());
         gate.open();
-        let expected = if cancelled { LONG } else { LONG + 5 };
+        let expected = if cancelled { long() } else { long() + 5 };
         assert_eq!(outcome(tail).unwrap(), expected);
     }
 }
@@ -93,12 +95,12 @@ fn long_chain_needs_no_stack_whether_its_head_runs_or_is_cancelled() {
 fn stop_returns_a_long_chain_in_an_order_that_runs_or_drops() {
     for runs in [true, false] {
         let (pool, gate) = stalled();
-        let tail = chain(pool.submit(|| 0).unwrap(), &[&pool], LONG);
+        let tail = chain(pool.submit(|| 0).unwrap(), &[&pool], long());
         let jobs = pool.shutdown_now();
-        assert_eq!(jobs.len(), LONG as usize + 1);
+        assert_eq!(jobs.len(), long() as usize + 1);
         assert_eq!(pool.stats().scheduled, 0);
         jobs.into_iter().filter(|_| runs).for_each(|job| job.run());
-        assert_eq!(outcome(tail).ok(), runs.then_some(LONG));
+        assert_eq!(outcome(tail).ok(), runs.then_some(long()));
         gate.open();
     }
 }
@@ -184,11 +186,11 @@ fn only_worker_can_join_a_chain_that_needs_it() {
     let [pool, other] = [(); 2].map(|()| sized(1, 1).build().unwrap());
     let across = other.handle();
     let lengths = on_worker(&pool, move |own| {
-        let at_home = chain(own.submit(|| 0).unwrap(), &[own], LONG);
+        let at_home = chain(own.submit(|| 0).unwrap(), &[own], long());
         let to_and_fro = chain(across.submit(|| 0).unwrap(), &[own, &across], 100);
         [at_home, to_and_fro].map(|tail| tail.join().unwrap())
     });
-    assert_eq!(lengths, [LONG, 100]);
+    assert_eq!(lengths, [long(), 100]);
 }
 
 #[test]

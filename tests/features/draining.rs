@@ -99,14 +99,12 @@ fn shutdown_refuses_plain_follow_ups_but_not_scopes_groups_or_maps() {
 
 #[test]
 fn shutdown_within_keeps_its_time_though_a_callback_blocks_and_the_drop_does_not_wait() {
-    let (pool, callback, began) = (ThreadPool::new(2), Gate::default(), Gate::default());
-    let (blocks, body) = (callback.task(), began.then(stuck));
-    began.open();
-    let handle = pool.handle();
-    pool.execute(|| _ = threadwell::on_interrupt(blocks, body))
+    let (pool, callback) = (ThreadPool::new(2), Gate::default());
+    let (blocks, handle) = (callback.task(), pool.handle());
+    pool.execute(|| _ = threadwell::on_interrupt(blocks, stuck))
         .unwrap();
-    let sleeper = pool.submit(began.then(stuck)).unwrap();
-    began.await_arrivals(2);
+    let sleeper = pool.submit(stuck).unwrap();
+    crate::await_sleepers(&pool, 2);
     let outcome_of = crate::promptly(&handle, |_| {
         let pool = pool;
         pool.shutdown_within(MOMENT, MOMENT).unwrap().outcome

@@ -42,7 +42,7 @@ mod time;
 
 use std::time::Duration;
 
-use threadwell::{PoolHandle, TaskError};
+use threadwell::{PoolHandle, TaskError, Wait};
 
 const FOREVER: Duration = Duration::MAX;
 
@@ -58,6 +58,22 @@ fn promptly<T: Send + 'static>(
 /// A task that ends only when it is interrupted, and tells whether it was.
 fn stuck() -> bool {
     threadwell::sleep(support::PATIENCE).is_err()
+}
+
+/// Waits until this many tasks are asleep, so that an interrupt has to wake them.
+fn await_sleepers(pool: &PoolHandle, tasks: usize) {
+    support::eventually("they sleep", || {
+        let running = pool.snapshot().running.into_iter();
+        running
+            .filter(|it| it.blocked_on == Some(Wait::Sleep))
+            .count()
+            == tasks
+    });
+}
+
+/// How deep tasks nest and how long chains are. A sanitizer makes each level costly.
+fn depth() -> u64 {
+    std::env::var("TEST_DEPTH").map_or(100_000, |depth| depth.parse().unwrap())
 }
 
 /// A result in a form that can be compared.

@@ -19,6 +19,15 @@ fn slow_first(gate: &Gate) -> impl Fn(u32) -> u32 + Send + Sync + use<> {
     }
 }
 
+/// Endless items, and a gate that opens as `item` is taken. An input that seems slow, as after a
+/// stall, is asked for no more once a result is ready.
+fn opening_at(item: u32) -> (impl Iterator<Item = u32>, Gate) {
+    let gate = Gate::default();
+    let own = gate.clone();
+    let items = (0..).inspect(move |&n| _ = (n == item).then(|| own.open()));
+    (items, gate)
+}
+
 #[test]
 fn results_come_in_input_order_and_a_slow_item_stops_the_window() {
     let (pool, gate, taken) = (ThreadPool::new(2), Gate::default(), Counter::default());
@@ -91,7 +100,9 @@ fn dropping_a_map_interrupts_what_runs_and_cancels_the_rest() {
     let (pool, gate, log) = (ThreadPool::new(1), Gate::default(), Log::new());
     let (began, record) = (gate.task(), log.recorder());
     gate.open();
-    let mut map = pool.map(0.., move |n| {
+    let (items, second_is_taken) = opening_at(1);
+    let mut map = pool.map(items, move |n| {
+        second_is_taken.pass();
         began();
         record((n, n > 0 && stuck()));
     });
@@ -150,7 +161,8 @@ fn slow_item_does_not_keep_a_map_from_room_that_others_free() {
 #[test]
 fn shutdown_ends_a_map_with_what_was_accepted_and_then_one_error() {
     let pool = ThreadPool::new(1);
-    let mut map = pool.map(0.., |n| n).window(3);
+    let (items, window_is_full) = opening_at(2);
+    let mut map = pool.map(items, slow_first(&window_is_full)).window(3);
     map.next();
     pool.shutdown();
     assert!(map.by_ref().take(2).map(brief).eq([Ok(1), Ok(2)]));

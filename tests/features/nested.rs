@@ -8,12 +8,7 @@ use threadwell::{PoolHandle, ThreadPool, WhenFull};
 
 use crate::handlers::full_with;
 use crate::support::*;
-use crate::{brief, stuck};
-
-/// A sanitizer's shadow of each stack is costly.
-fn depth() -> u64 {
-    std::env::var("TEST_DEPTH").map_or(100_000, |depth| depth.parse().unwrap())
-}
+use crate::{brief, depth, stuck};
 
 fn chain(pool: &PoolHandle, links: u64) -> u64 {
     let mut last = pool.submit(|| 0).unwrap();
@@ -132,13 +127,14 @@ fn first_ok_in_a_task_does_not_run_a_slow_task_while_another_runs() {
         occupy(&pool, workers).open();
         settle(&pool);
         let (winner, parent) = on_worker(&pool, move |pool| {
-            let mut group = pool.group();
+            let (mut group, began) = (pool.group(), Gate::default());
+            began.open();
             for slow in [slow_first, !slow_first] {
                 let pause = if slow { PATIENCE } else { MOMENT };
-                group
-                    .submit(move || threadwell::sleep(pause).map(|()| (slow, here())))
-                    .unwrap();
+                let task = move || threadwell::sleep(pause).map(|()| (slow, here()));
+                group.submit(began.then(task)).unwrap();
             }
+            began.await_arrivals(1);
             (brief(group.first_ok()).unwrap(), here())
         });
         assert!(!winner.0 && winner.1 != parent);

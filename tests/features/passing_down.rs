@@ -115,14 +115,12 @@ fn task_that_a_cancelled_task_only_joins_does_not_see_it() {
 
 #[test]
 fn deadline_does_not_wait_for_a_callback_that_blocks() {
-    let (pool, callback, began) = (ThreadPool::new(1), Gate::default(), Gate::default());
-    let (blocks, body) = (callback.task(), began.then(stuck));
-    began.open();
-    let mut group = pool.group();
+    let (pool, callback) = (ThreadPool::new(1), Gate::default());
+    let (blocks, mut group) = (callback.task(), pool.group());
     group
-        .submit(|| threadwell::on_interrupt(blocks, body))
+        .submit(|| threadwell::on_interrupt(blocks, stuck))
         .unwrap();
-    began.await_arrivals(1);
+    crate::await_sleepers(&pool, 1);
     let results = crate::promptly(&pool, |_| group.timeout(MOMENT).join_all());
     assert!(results.into_iter().map(brief).eq([Err("timed out")]));
     callback.await_arrivals(1);

@@ -253,10 +253,14 @@ fn task_may_shut_its_own_pool_down() {
 fn replaced_workers_do_not_pile_up_in_a_slow_stop_hook() {
     let (starts, stops, most) = (Counter::default(), Counter::default(), Log::new());
     let (started, stopped, record) = (starts.clone(), stops.clone(), most.recorder());
-    let stop = stops.task();
+    let (stop, seen) = (stops.task(), most.clone());
     let pool = sized(1, 1)
         .on_thread_start(move || record(started.bump() + 1 - stopped.get()))
-        .on_thread_stop(move || (std::thread::sleep(MOMENT), stop()).1);
+        .on_thread_stop(move || {
+            eventually("a replacement starts", || seen.entries().len() > 1);
+            std::thread::sleep(MOMENT);
+            stop();
+        });
     let pool = pool.build().unwrap();
     (0..20).for_each(|_| pool.execute(fail).unwrap());
     settle(&pool);

@@ -1,9 +1,14 @@
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use threadwell::{TaskError, ThreadPool, WhenFull, on_interrupt};
 
 use super::*;
 use crate::{FOREVER, brief, promptly, stuck, support::*};
+
+/// For a task that must start in time, and may not on a slow machine.
+fn longer_limits() -> impl Iterator<Item = Duration> {
+    (0..).map(|n| MOMENT * 2_u32.pow(n))
+}
 
 #[test]
 fn task_that_expires_in_the_queue_frees_its_place_while_every_worker_is_busy() {
@@ -22,9 +27,7 @@ fn task_that_expires_in_the_queue_frees_its_place_while_every_worker_is_busy() {
 fn timeout_interrupts_a_running_task_and_its_handle_tells() {
     let pool = ThreadPool::new(1);
     pool.prestart();
-    // It may expire before it starts, on a slow machine.
-    let limits = (0..).map(|n| MOMENT * 2_u32.pow(n));
-    let mut runs = limits.map(|limit| {
+    let mut runs = longer_limits().map(|limit| {
         let task = pool.task().timeout(limit).submit(stuck).unwrap();
         (task.cancel_handle(), outcome(task))
     });
@@ -44,9 +47,21 @@ fn timeout_interrupts_a_running_task_and_its_handle_tells() {
 #[test]
 fn callback_that_blocks_holds_up_no_other_timer() {
     let (pool, gate) = (ThreadPool::new(1), Gate::default());
-    let block = gate.task();
-    let task = move || _ = on_interrupt(block, stuck);
-    pool.task().timeout(20 * MOMENT).execute(task).unwrap();
+    longer_limits().find(|&limit| {
+        let (block, starts, body) = (gate.task(), Counter::default(), Gate::default());
+        let (start, until_called) = (starts.task(), body.task());
+        let task = move || {
+            (
+                start(),
+                on_interrupt(|| (body.open(), block()).1, until_called),
+            )
+        };
+        let task = pool.task().timeout(limit).submit(task).unwrap();
+        eventually("it starts or expires", || {
+            starts.get() > 0 || task.is_finished()
+        });
+        starts.get() > 0
+    });
     gate.await_arrivals(1);
     assert_expires(pool.task().expires_after(MS).submit(|| {}).unwrap());
     gate.open();
@@ -87,8 +102,15 @@ fn deadline_ends_a_wait_for_room() {
 #[test]
 fn deadline_follows_a_task_to_its_caller_and_to_another_pool() {
     let (pool, gate) = busy(0, WhenFull::CallerRuns);
-    let on_caller = pool.task().timeout(20 * MOMENT).submit(stuck).unwrap();
-    assert!(on_caller.join().unwrap());
+    let on_caller = |limit| {
+        pool.task()
+            .timeout(limit)
+            .submit(stuck)
+            .unwrap()
+            .join()
+            .ok()
+    };
+    assert_eq!(longer_limits().find_map(on_caller), Some(true));
     gate.open();
 
     let (spare, spare_gate) = stalled();

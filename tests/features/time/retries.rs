@@ -20,6 +20,8 @@ fn await_pause(pool: &ThreadPool) {
         let stats = pool.stats();
         (stats.completed, stats.scheduled) == (1, 1)
     });
+    // It counts as scheduled a moment before its worker has given it to the timer.
+    run(pool, || {});
 }
 
 #[test]
@@ -37,7 +39,6 @@ fn retry_holds_no_worker_between_attempts_and_a_cancel_ends_it_there() {
     let attempt = move || Err::<(), _>(size_of_val(&captured));
     let task = pool.task().retry([HOUR], attempt).unwrap();
     await_pause(&pool);
-    run(&pool, || {});
     assert!(task.cancel());
     assert_eq!((drops.get(), pool.stats().scheduled), (1, 0));
     assert_cancelled(task);
