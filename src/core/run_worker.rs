@@ -121,8 +121,11 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     /// For a worker that does not go straight on to `get_task`.
     pub(super) fn finish_without_next(&self, run: TaskRun) {
         self.finish(run);
-        let mut queue = self.lock_queue();
-        queue.front.unfinished -= 1;
-        queue.notify_if_idle();
+        let mut front = self.front.lock();
+        front.unfinished -= 1;
+        if front.unfinished == 0 {
+            drop(front);
+            self.lock_queue().notify_if_idle();
+        }
     }
 }

@@ -136,14 +136,15 @@ impl<P: Platform> PoolHandle<P> {
         let (result, panic) = Listener::<P>::with(|listener| {
             let context = listener.context();
             let in_task = context.is_worker() || context.is_in_task();
+            let kind = SetKind::Scope(Local::<P>::thread_key());
+            let (opener, set) = match in_task {
+                true => (Opener::Task, TaskSet::new(kind)),
+                false => (Opener::Outside, TaskSet::with_count(kind, 1)),
+            };
             let scope = Scope {
                 pool: self,
-                set: TaskSet::new(SetKind::Scope(Local::<P>::thread_key())),
-                opener: if in_task {
-                    Opener::Task
-                } else {
-                    Opener::Outside
-                },
+                set,
+                opener,
                 lifetimes: PhantomData,
             };
             // G6: a stop reaches the tasks on the opener's own pool by itself.
@@ -204,7 +205,9 @@ impl<'scope, 'env, P: Platform> Scope<'scope, 'env, P> {
 
     /// Follows the body. Returns when no task is left, with the first panic that nobody joined.
     fn wait(&self, context: Context<'_, P>) -> Option<Panic> {
-        self.set.count(-1);
+        if self.opener == Opener::Outside {
+            self.set.count(-1);
+        }
         loop {
             if let ControlFlow::Break(panic) = self.set.reclaim_jobs() {
                 return panic;

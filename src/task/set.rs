@@ -29,7 +29,7 @@ pub(crate) type Placed<P> = (u64, TaskRef<P>);
 // The count comes first, to share a cache line with the `Arc`'s own.
 #[repr(C)]
 pub(crate) struct TaskSet<P: Platform> {
-    /// A scope's body while it runs, and its unfinished bare tasks.
+    /// A scope's unfinished bare tasks, and its body for as long as that may add one.
     bare: P::Word,
     pub(crate) kind: SetKind,
     /// No other lock is taken under this one, and no foreign code runs under it (G9).
@@ -83,6 +83,11 @@ impl<P: Platform> Members<P> {
 
 impl<P: Platform> TaskSet<P> {
     pub(crate) fn new(kind: SetKind) -> Arc<Self> {
+        Self::with_count(kind, 0)
+    }
+
+    /// A scope that may have bare tasks counts its body among them.
+    pub(crate) fn with_count(kind: SetKind, bare: u32) -> Arc<Self> {
         let (unfinished, untried, jobs, finished, next_place, panic, owner) = Default::default();
         let (on_failure, interrupted, body_returned, changed) = Default::default();
         #[rustfmt::skip]
@@ -90,7 +95,7 @@ impl<P: Platform> TaskSet<P> {
             unfinished, untried, jobs, finished, next_place, panic, on_failure, interrupted, body_returned, changed, owner,
         });
         Arc::new(Self {
-            bare: Word::new(1),
+            bare: Word::new(bare),
             kind,
             members,
         })
