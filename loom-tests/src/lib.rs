@@ -21,7 +21,8 @@ pub use threadwell::{Growth, RejectReason, RunState, WaitError, WhenFull};
 
 pub use generated::{MOST_THREADS, Search, Tally, Threads};
 pub use plans::{
-    Covers, Guarantee, Guarantee::*, bounded, effort, exhaustive, faults, kernel, unstaged, within,
+    Covers, Guarantee, Guarantee::*, bounded, effort, exhaustive, faults, kernel, unjudged,
+    unstaged, within,
 };
 pub use props::{
     FINITE, FOREVER, Gate, Mark, OnDrop, Probe, against, assert_workers_ended, block_on, blow_up,

@@ -56,6 +56,11 @@ pub fn within(preemptions: u8) -> Model {
     bounded().preemptions(Some(preemptions))
 }
 
+/// For limits, batches and timers, which the judge cannot follow. Only its `race` is explored.
+pub fn unjudged() -> Model {
+    Model::new().staged().preemptions(Some(2))
+}
+
 /// As [`bounded`], with no bound.
 pub fn exhaustive() -> Model {
     bounded().preemptions(None)

@@ -67,7 +67,9 @@ impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
         let QueueGuard { back, front, .. } = self.queue;
         let blocked = self.core.count(front, run);
         back.counts.catch_up(0, mem::take(&mut front.finished));
-        blocked.map(|waker| self.queue.wakeups.wakers.push(waker));
+        if let Some(waker) = blocked {
+            self.queue.wakeups.wakers.push(waker);
+        }
     }
 
     /// Whether a worker whose task this hold has [finished](Self::finish) may take another in it.
@@ -89,23 +91,25 @@ impl<P: Platform, H: Host<P>> LockedQueue<'_, '_, P, H> {
         Some(self.core.commit(worker, task))
     }
 
-    /// The same for the blocked task that `unblock` gives, with its number, if it would be alone
-    /// in the queue and nobody waits for its place.
+    /// The same for the blocked task that `unblock` gives, if it would be alone in the queue
+    /// and nobody waits for its place.
     #[inline]
     pub(crate) fn take_blocked<T>(
         &mut self,
         worker: WorkerId,
-        unblock: impl FnOnce() -> Option<(u64, T)>,
+        unblock: impl FnOnce() -> Option<T>,
     ) -> Option<(u64, T)> {
         let back = &*self.queue.back;
         // From a stop on, none counts as blocked.
         let blocked = back.counts.blocked().checked_sub(1)?;
         let is_alone = back.counts.queued() + back.in_line == 0 && self.may_go_on();
         let task = is_alone.then(unblock)??;
-        P::record(Step::Took(worker, self.core.id.task(task.0)));
+        let number = self.next_number();
+        P::record(Step::Queued(self.core.id.task(number)));
+        P::record(Step::Took(worker, self.core.id.task(number)));
         self.set_blocked(blocked);
         self.queue.back.counts.task_bypassed_queue();
-        Some(task)
+        Some((number, task))
     }
 
     /// Enqueues an accepted task whatever the capacity, and wakes nobody.

@@ -58,11 +58,7 @@ impl<'a, P: Platform> Permit<'a, P> {
         let next = core.with_queue(|queue| {
             let mut limits = core.host.views.lock();
             run.into_iter().for_each(|run| queue.finish(run));
-            let hand_on = || {
-                limits
-                    .hand_on(view, thread)
-                    .map(|it| (it.0.rank.number, it))
-            };
+            let hand_on = || limits.hand_on(view, thread);
             if let Some((number, task)) = worker.and_then(|it| queue.take_blocked(it, hand_on)) {
                 return Some((number, core.started(task, thread)));
             }

@@ -4,8 +4,7 @@ use threadwell_loom_tests::*;
 
 #[test]
 fn one_of_two_tasks_that_join_behind_their_own_limit_fails() {
-    let model = Model::new().staged().fuse_locks(true).preemptions(Some(2));
-    model.covers(&[G10, G16], || {
+    unjudged().covers(&[G10, G16], || {
         let pool = warm(sized(2, 2), 2);
         let (view, gates) = (pool.limited(2), [Gate::default(), Gate::default()]);
         let tasks = gates.clone().map(|gate| {
@@ -23,8 +22,7 @@ fn one_of_two_tasks_that_join_behind_their_own_limit_fails() {
 
 #[test]
 fn workers_that_wait_for_room_in_a_view_come_to_rest() {
-    let model = Model::new().staged().preemptions(Some(2));
-    model.covers(&[G8, G16], || {
+    unjudged().covers(&[G8, G16], || {
         let builder = sized(3, 3).queue_capacity(0);
         let pool = warm(builder.when_full(WhenFull::Block), 3);
         let (serial, starts) = (pool.limited(1), [Gate::default(), Gate::default()]);
@@ -65,8 +63,7 @@ fn lowered_limit_takes_back_a_turn_that_no_worker_has() {
 
 #[test]
 fn earlier_task_that_joins_its_host_gets_an_error_only_if_it_runs_inline() {
-    let model = Model::new().staged().preemptions(Some(2));
-    model.covers(&[G10, G16], || {
+    unjudged().covers(&[G10, G16], || {
         let pool = warm(sized(2, 2), 2);
         let (view, other, start) = (pool.limited(3), occupy(&pool), Gate::default());
         let (own, wait) = (view.clone(), start.task());
@@ -85,7 +82,7 @@ fn earlier_task_that_joins_its_host_gets_an_error_only_if_it_runs_inline() {
 
 #[test]
 fn shutdown_racing_the_cancel_of_the_last_paused_task_terminates() {
-    let model = Model::new().staged().preemptions(Some(3));
+    let model = unjudged().preemptions(Some(3));
     model.covers(&[G5, G16], || {
         let (pool, task) = (warm(sized(1, 1), 1), Probe::new("task"));
         let view = pool.limited(1);
@@ -94,5 +91,53 @@ fn shutdown_racing_the_cancel_of_the_last_paused_task_terminates() {
         let (cancelled, ()) = race(|| against(&pool, |_| handle.cancel(), PoolHandle::shutdown));
         assert_eq!(pool.state(), RunState::Terminated);
         task.assert_ran_if(!cancelled);
+    });
+}
+
+/// A worker that ends a view's task goes straight on to the next, with no turn in the queue.
+#[test]
+fn permit_is_not_handed_on_after_a_stop() {
+    let model = unjudged().preemptions(Some(3)).show_pool_steps();
+    let handed_on = steps![Step::Took(..), Step::Advanced(RunState::Stop)];
+    let model = model.reaches("a task that is handed the permit", handed_on);
+    model.covers(&[G5, G16], || {
+        let pool = warm(sized(1, 1), 1);
+        let (view, tasks) = (pool.limited(1), ["first", "second"].map(Probe::new));
+        let holder = occupy(&view);
+        let inner = view.limited(1);
+        let target = if either("an inner view") {
+            &inner
+        } else {
+            &view
+        };
+        tasks
+            .iter()
+            .for_each(|it| target.execute(it.task()).unwrap());
+        let jobs = race(|| (holder.open(), pool.shutdown_now()).1).len();
+        assert!(!steps![Step::Advanced(RunState::Stop), Step::Took(..)](
+            &timeline()
+        ));
+        tasks[0].assert_ran_if(jobs < 2);
+        tasks[1].assert_ran_if(jobs < 1);
+    });
+}
+
+#[test]
+fn permit_is_handed_on_only_where_a_turn_would_be_taken() {
+    unjudged().covers(&[G2, G16], || {
+        let pool = warm(sized(2, 2), 2);
+        let (view, next) = (pool.limited(2), Probe::new("next"));
+        let [ending, staying] = [(); 2].map(|()| occupy(&view));
+        view.execute(next.task()).unwrap();
+        match [either("a pause"), either("of the pool")] {
+            [true, true] => pool.pause(),
+            [true, false] => view.pause(),
+            [false, true] => pool.resize(1, 1).unwrap(),
+            [false, false] => view.set_limit(1),
+        }
+        race(|| ending.open());
+        assert!(!next.has_begun());
+        race(|| (staying.open(), pool.shutdown()));
+        next.assert_ran();
     });
 }

@@ -5,11 +5,6 @@ use threadwell_loom_tests::*;
 
 use crate::{busy, noted};
 
-/// The judge follows no batches.
-fn model() -> Model {
-    Model::new().staged().fuse_locks(true).preemptions(Some(2))
-}
-
 /// Races a batch of two items and then a single one, on two idle workers. Gives their results.
 fn batch(
     first: impl Fn(&PoolHandle) + Send + Sync + 'static,
@@ -36,7 +31,7 @@ fn batch(
 
 #[test]
 fn slow_item_does_not_hold_up_its_batch() {
-    model().covers(&[G4, G7], || {
+    unjudged().covers(&[G4, G7], || {
         let gate = Gate::default();
         let other = gate.clone();
         let results = batch(move |_| gate.wait(), move || other.open());
@@ -46,7 +41,7 @@ fn slow_item_does_not_hold_up_its_batch() {
 
 #[test]
 fn item_that_is_taken_out_of_its_batch_and_refused_keeps_its_place() {
-    let model = model().reaches("a refusal", noted("refused"));
+    let model = unjudged().reaches("a refusal", noted("refused"));
     model.covers(&[G1, G7], || {
         let slow = |pool: &PoolHandle| (pool.shutdown(), sleep(FINITE)).1.unwrap();
         match &batch(slow, || {})[..] {
@@ -61,7 +56,7 @@ fn item_that_is_taken_out_of_its_batch_and_refused_keeps_its_place() {
 
 #[test]
 fn deadline_racing_room_for_a_map_s_task_gives_one_result() {
-    let model = model().reaches("a value", noted("in time"));
+    let model = unjudged().reaches("a value", noted("in time"));
     let model = model.reaches("a time-out", noted("late"));
     model.covers(&[G7, G8], || {
         let (pool, gate) = busy(0);

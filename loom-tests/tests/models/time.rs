@@ -7,8 +7,7 @@ use threadwell_loom_tests::*;
 
 /// The judge knows no deadlines.
 fn model() -> Model {
-    let model = Model::new().staged().fuse_locks(true).preemptions(Some(2));
-    model.schedules(2000 * effort() as usize)
+    unjudged().schedules(2000 * effort() as usize)
 }
 
 /// An idle worker, and a timer's thread that is asleep.
