@@ -27,6 +27,15 @@ impl<P: Platform> Instruments<P> {
         Self {
             #[cfg(feature = "tracing")]
             span: span::TaskSpan::current(),
+            ..Self::none()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn none() -> Self {
+        Self {
+            #[cfg(feature = "tracing")]
+            span: None,
             #[cfg(feature = "metrics")]
             meter: meter::TaskMeter::new(),
             platform: PhantomData,

@@ -1,16 +1,16 @@
 //! What the queue and the holders tell a snapshot.
 //!
-//! They do so under their locks, so it only takes references here, and a bounded number of them.
+//! They do so under their locks, so it only takes references and names here, and a bounded number.
 
 use alloc::vec::Vec;
 
 use crate::platform::{Platform, TaskId};
 use crate::sync::Deadline;
-use crate::task::{Task, TaskRef};
+use crate::task::{Task, TaskName, TaskRef};
 
 /// A task that has not started.
 pub(crate) enum Listed<P: Platform> {
-    Bare(TaskId),
+    Bare(TaskId, Option<TaskName>),
     /// With the id that it has unless it keeps another.
     Cell(TaskRef<P>, TaskId),
 }
@@ -18,7 +18,7 @@ pub(crate) enum Listed<P: Platform> {
 impl<P: Platform> Listed<P> {
     pub(crate) fn new(task: &Task<P>, id: TaskId) -> Self {
         match task {
-            Task::Bare(_) => Self::Bare(id),
+            Task::Bare(task) => Self::Bare(id, task.name().cloned()),
             Task::Cell(task) => Self::Cell(TaskRef::clone(task), id),
         }
     }

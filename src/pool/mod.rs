@@ -19,6 +19,7 @@ mod permit;
 mod policy;
 mod rejected;
 mod room;
+mod run;
 mod schedule;
 mod shutdown;
 mod stats;

@@ -8,7 +8,8 @@ use crate::core::{Cause, NoRoom};
 use crate::instrument::Instruments;
 use crate::platform::{Lock, Platform, TaskId};
 use crate::queue::Priority;
-use crate::task::{Arena, Bare, Job, JobOrigin, JoinHandle, Label, Runnable, Task, TaskRef};
+use crate::task::{Arena, Bare, BareTask, Job, JobOrigin, JoinHandle, Label, Named};
+use crate::task::{Runnable, Task, TaskName, TaskRef};
 
 impl<P: Platform> PoolHandle<P> {
     /// Runs `task` on the pool. If it panics, its worker is replaced.
@@ -28,7 +29,7 @@ impl<P: Platform> PoolHandle<P> {
     }
 
     #[inline]
-    fn bare(&self, task: impl FnOnce() + Send + 'static, options: &Options) -> Bare<P> {
+    fn bare(&self, task: impl BareTask<P> + 'static, options: &Options) -> Bare<P> {
         // SAFETY: the task borrows nothing.
         unsafe { Arena::store(self.arena_for(options), task) }
     }
@@ -71,16 +72,17 @@ impl<P: Platform> PoolHandle<P> {
     #[inline(always)]
     pub(crate) fn label(&self, name: Name) -> Option<Label<P>> {
         let (instruments, policy) = (Instruments::of_this_thread(), self.policy());
-        let needed = name.is_some() || policy.time_tasks || instruments.has_span();
-        (needed || policy.is_metered()).then(|| {
-            let created_at = (policy.time_tasks || name.is_some()).then(P::now);
+        let needed = policy.time_tasks || instruments.has_span() || policy.is_metered();
+        let label = needed.then(|| {
+            let created_at = policy.time_tasks.then(P::now);
             Label {
-                name,
-                due: created_at.filter(|_| policy.time_tasks).map(Lock::new),
+                name: None,
+                due: created_at.map(Lock::new),
                 created_at,
                 instruments,
             }
-        })
+        });
+        Label::named(label, name)
     }
 
     #[inline(always)]
@@ -172,11 +174,18 @@ impl<P: Platform> TaskBuilder<&PoolHandle<P>> {
     /// If the task is refused. It is in the error.
     #[inline]
     pub fn execute(mut self, task: impl FnOnce() + Send + 'static) -> Result<(), Rejected> {
-        let task = match self.on.label(self.options.name.take()) {
-            None => Task::Bare(self.on.bare(task, &self.options)),
-            label => Task::Cell(Runnable::detached(task, label)),
+        let (pool, name) = (self.on, self.options.name.take());
+        let options = &self.options;
+        let task = match (name, pool.label(None)) {
+            (None, None) => Task::Bare(pool.bare(task, options)),
+            // The timer lists a bare task without its name.
+            (Some(text), None) if !options.timing.is_set() => {
+                let created_at = P::now();
+                Task::Bare(pool.bare(Named(TaskName { text, created_at }, task), options))
+            }
+            (name, label) => Task::Cell(Runnable::detached(task, Label::named(label, name))),
         };
-        self.on.send(task, &self.options).map(drop)
+        pool.send(task, options).map(drop)
     }
 
     /// [`PoolHandle::submit`] with these options.

@@ -165,7 +165,7 @@ impl<P: Platform> Holder<P> for Timer<P> {
 
     fn list(&self, listing: &mut Listing<P>) {
         for (due, id, task) in self.tasks(Listing::<P>::LIMIT) {
-            let task = task.map_or(Listed::Bare(id), |task| Listed::Cell(task, id));
+            let task = task.map_or(Listed::Bare(id, None), |task| Listed::Cell(task, id));
             listing.scheduled.push((task, Trigger::Time(due)));
         }
     }

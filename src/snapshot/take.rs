@@ -123,7 +123,10 @@ fn entry<P: Platform>(id: TaskId, name: Option<String>, since: Option<Duration>)
 
 fn unstarted<P: Platform>(task: &Listed<P>) -> TaskSnapshot {
     match task {
-        Listed::Bare(id) => entry::<P>(*id, None, None),
+        Listed::Bare(id, name) => {
+            let text = name.as_ref().map(|name| String::from(&*name.text));
+            entry::<P>(*id, text, name.as_ref().map(|name| name.created_at))
+        }
         Listed::Cell(task, id) => {
             let (id, label) = (task.header.id().unwrap_or(*id), task.label());
             let name = label.and_then(|label| label.name.as_deref().map(String::from));

@@ -11,7 +11,7 @@ use core::{cell::UnsafeCell, iter, marker::PhantomData, ptr};
 use spin::mutex::SpinMutex;
 
 use super::bare::{OwningScope, fits};
-use super::{Bare, BareTask, Runnable};
+use super::{Bare, BareTask, Runnable, TaskName};
 use crate::platform::Platform;
 
 const SMALLEST_BLOCK: usize = 1 << 9;
@@ -134,6 +134,12 @@ impl<T> Drop for InBlock<T> {
 
 impl<P: Platform, T: BareTask<P>> BareTask<P> for InBlock<T> {
     const SCOPED: bool = T::SCOPED;
+    const NAMED: bool = T::NAMED;
+
+    fn name(&self) -> Option<&TaskName> {
+        // SAFETY: a live `T` lies there for as long as this does.
+        unsafe { (*self.address()).name() }
+    }
 
     #[inline]
     fn run(self, scope: &mut OwningScope<P>) {

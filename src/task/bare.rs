@@ -1,10 +1,10 @@
 //! A closure of any type in four words, with no allocation if it fits in three.
 
 use alloc::{boxed::Box, sync::Arc};
-use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
+use core::{marker::PhantomData, ptr::NonNull};
 
-use super::{Runnable, TaskSet, Turn};
+use super::{Runnable, TaskName, TaskSet, Turn};
 use crate::platform::{Platform, contain};
 
 pub(crate) type OwningScope<P> = Option<Arc<TaskSet<P>>>;
@@ -15,6 +15,13 @@ pub(crate) trait BareTask<P: Platform>: Send + Sized {
     const SCOPED: bool = false;
     /// Only [`Turn`] sets it.
     const TURN: bool = false;
+
+    /// Whether [`name`](Self::name) gives one.
+    const NAMED: bool = false;
+
+    fn name(&self) -> Option<&TaskName> {
+        None
+    }
 
     /// A scoped task first puts its scope in `scope`, for the caller to report its end to.
     fn run(self, scope: &mut OwningScope<P>);
@@ -45,14 +52,17 @@ pub(crate) struct Bare<P: Platform> {
     task: PhantomData<Box<dyn Send>>,
 }
 
-/// Each function consumes the task. They take it word by word, which keeps it in registers on its
+/// Each function but `name` consumes the task. They take it word by word, which keeps it in registers on its
 /// way from the queue; block copies cost twice as much.
 struct Vtable<P: Platform> {
     run: unsafe fn(Word, Word, Word, &mut OwningScope<P>),
     into_cell: unsafe fn(Word, Word, Word) -> Runnable<P>,
     drop: unsafe fn(Word, Word, Word),
+    name: unsafe fn(&[Word; 3]) -> Option<NonNull<TaskName>>,
     scoped: bool,
     turn: bool,
+    /// It is neither a turn nor named.
+    plain: bool,
 }
 
 impl<P: Platform> Bare<P> {
@@ -81,8 +91,11 @@ impl<P: Platform> Bare<P> {
                 into_cell: |a, b, c| unsafe { restore::<T>([a, b, c]) }.into_cell(),
                 // SAFETY: as above.
                 drop: |a, b, c| contain::<P>(|| drop(unsafe { restore::<T>([a, b, c]) })),
+                // SAFETY: the caller lends the words of a `T`.
+                name: |words| unsafe { &*address::<T>(words) }.name().map(NonNull::from),
                 scoped: T::SCOPED,
                 turn: T::TURN,
+                plain: !T::TURN && !T::NAMED,
             }
         };
         Self {
@@ -97,20 +110,20 @@ impl<P: Platform> Bare<P> {
     }
 
     #[inline(always)]
-    pub(crate) fn is_turn(&self) -> bool {
-        self.vtable.turn
+    pub(crate) fn is_plain(&self) -> bool {
+        self.vtable.plain
+    }
+
+    pub(crate) fn name(&self) -> Option<&TaskName> {
+        // SAFETY: these are the vtable's words, and the name is part of their task.
+        unsafe { Some((self.vtable.name)(&self.words)?.as_ref()) }
     }
 
     #[inline(always)]
     pub(crate) fn as_turn(&self) -> Option<Turn> {
         let words = self.words;
-        // SAFETY: these are the words of a `Turn`, in place or boxed, and it is only copied.
-        self.is_turn().then(|| unsafe {
-            match fits::<Turn>() {
-                true => words.as_ptr().cast::<Turn>().read(),
-                false => words.as_ptr().cast::<*const Turn>().read().read(),
-            }
-        })
+        // SAFETY: these are the words of a `Turn`, and it is only copied.
+        (self.vtable.turn).then(|| unsafe { address::<Turn>(&words).read() })
     }
 
     /// Calls `then` in a function of its own, which gets the task in registers. That keeps the
@@ -173,6 +186,17 @@ unsafe fn restore<T>(words: [Word; 3]) -> T {
     } else {
         // SAFETY: and any other in a box.
         *unsafe { words.as_ptr().cast::<Box<T>>().read() }
+    }
+}
+
+/// # Safety
+/// [`Bare::borrowing`] made `words` of a `T`.
+#[inline(always)]
+unsafe fn address<T>(words: &[Word; 3]) -> *const T {
+    match const { fits::<T>() } {
+        true => words.as_ptr().cast(),
+        // SAFETY: the first word is its box.
+        false => unsafe { words.as_ptr().cast::<*const T>().read() },
     }
 }
 

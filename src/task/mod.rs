@@ -15,6 +15,7 @@ mod header;
 mod interrupt;
 mod job;
 mod join;
+mod named;
 mod repeat;
 mod runnable;
 mod set;
@@ -35,6 +36,7 @@ pub(crate) use header::{InlineRun, Location};
 pub(crate) use interrupt::{Context, Listener, StopSignal};
 pub use interrupt::{interrupted, on_interrupt, sleep};
 pub use job::Job;
+pub(crate) use named::{Named, TaskName};
 pub(crate) use repeat::{LastRun, Recurrence, Rescheduled, Schedule};
 pub(crate) use runnable::Runnable;
 pub(crate) use set::{Placed, SetKind, TaskSet};
@@ -58,7 +60,7 @@ impl<P: Platform> Task<P> {
 
     pub(crate) fn name(&self) -> Option<&str> {
         match self {
-            Self::Bare(_) => None,
+            Self::Bare(bare) => Some(&bare.name()?.text),
             Self::Cell(runnable) => runnable.label()?.name.as_deref(),
         }
     }

@@ -27,14 +27,14 @@ fn scoped_execute_of_two_words_allocates_nothing() {
 }
 
 #[test]
-fn larger_scoped_tasks_share_an_allocation_and_a_fixed_name_costs_one() {
+fn larger_scoped_tasks_and_those_with_a_fixed_name_share_an_allocation() {
     let (pool, words) = (ThreadPool::new(1), [0_u64; 8]);
     assert_allocations_per_task(0, || {
         pool.scope(|s| {
             (0..TASKS).for_each(|_| s.execute(move || _ = black_box(words)).unwrap());
         });
     });
-    assert_allocations_per_task(1, || {
+    assert_allocations_per_task(0, || {
         (0..TASKS).for_each(|_| pool.task().name("task").execute(|| {}).unwrap());
     });
 }

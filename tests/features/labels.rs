@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::thread;
 use std::time::Instant;
 
-use threadwell::WhenFull;
+use threadwell::{Job, PoolHandle, Priority, WhenFull};
 
 use crate::support::*;
 
@@ -104,5 +104,32 @@ fn default_pools_name_their_threads_differently() {
     for name in names {
         let parts: Vec<_> = name.split('-').collect();
         assert!(matches!(parts[..], ["threadwell", _, "0"]), "{name}");
+    }
+}
+
+#[test]
+fn name_of_a_task_with_no_handle_shows_wherever_the_task_is() {
+    for priority in [Priority::NORMAL, Priority::HIGH] {
+        let (log, gate) = (Log::new(), Gate::default());
+        let record = log.recorder();
+        let pool = sized(1, 1).after_task(move |it| record(it.task().name().map(String::from)));
+        let pool = pool.build().unwrap();
+        let execute = |on: &PoolHandle, name: &str| {
+            let task = on.task().name(name.to_owned()).priority(priority);
+            task.execute(gate.task()).unwrap();
+        };
+        execute(&pool, "running");
+        gate.await_arrivals(1);
+        execute(&pool, "queued");
+        execute(&pool.limited(1), "in a view");
+        let snapshot = pool.snapshot();
+        let tasks = snapshot.running.iter().chain(&snapshot.waiting);
+        let with_age = tasks.filter(|it| it.age.is_some()).flat_map(|it| &it.name);
+        assert!(with_age.eq(["running", "queued", "in a view"]));
+        let jobs = pool.shutdown_now();
+        assert!(jobs.iter().flat_map(Job::name).eq(["queued", "in a view"]));
+        gate.open();
+        terminate(&pool);
+        assert_eq!(log.entries(), [Some("running".into())]);
     }
 }

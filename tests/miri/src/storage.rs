@@ -176,3 +176,17 @@ fn closure_that_repeats_is_one_threads_at_a_time() {
     });
     assert_eq!(retry.unwrap().join().unwrap(), Err(Box::new(3)));
 }
+
+#[test]
+fn name_is_read_in_a_block_or_a_box_while_a_worker_takes_its_task() {
+    let pool = ThreadPool::new(1);
+    let busy = occupy(&pool);
+    for priority in [Priority::NORMAL, Priority::HIGH] {
+        let (task, load) = (pool.task().priority(priority), Box::new(1));
+        task.name("own".to_owned()).execute(|| drop(load)).unwrap();
+    }
+    let names = || pool.snapshot().waiting.into_iter().flat_map(|it| it.name);
+    assert!(names().eq(["own"; 2]));
+    drop(busy);
+    assert!(names().all(|name| name == "own"));
+}
