@@ -52,8 +52,8 @@ pub(crate) struct Bare<P: Platform> {
     task: PhantomData<Box<dyn Send>>,
 }
 
-/// Each function but `name` consumes the task. They take it word by word, which keeps it in registers on its
-/// way from the queue; block copies cost twice as much.
+/// Each function but `name` consumes the task. They take it word by word, which keeps it in
+/// registers on its way from the queue; block copies cost twice as much.
 struct Vtable<P: Platform> {
     run: unsafe fn(Word, Word, Word, &mut OwningScope<P>),
     into_cell: unsafe fn(Word, Word, Word) -> Runnable<P>,
@@ -91,8 +91,12 @@ impl<P: Platform> Bare<P> {
                 into_cell: |a, b, c| unsafe { restore::<T>([a, b, c]) }.into_cell(),
                 // SAFETY: as above.
                 drop: |a, b, c| contain::<P>(|| drop(unsafe { restore::<T>([a, b, c]) })),
-                // SAFETY: the caller lends the words of a `T`.
-                name: |words| unsafe { &*address::<T>(words) }.name().map(NonNull::from),
+                name: |words| {
+                    // SAFETY: the caller lends the words of a `T`. They are shared, so must have
+                    // no interior mutability: of a named task they hold only pointers.
+                    let task = T::NAMED.then(|| unsafe { &*address::<T>(words) });
+                    task?.name().map(NonNull::from)
+                },
                 scoped: T::SCOPED,
                 turn: T::TURN,
                 plain: !T::TURN && !T::NAMED,

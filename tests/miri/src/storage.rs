@@ -185,6 +185,9 @@ fn name_is_read_in_a_block_or_a_box_while_a_worker_takes_its_task() {
         let (task, load) = (pool.task().priority(priority), Box::new(1));
         task.name("own".to_owned()).execute(|| drop(load)).unwrap();
     }
+    // A shared reference to a queued task that has a cell in it would allow writes.
+    let cell = AtomicUsize::new(0);
+    pool.execute(move || _ = black_box(&cell)).unwrap();
     let names = || pool.snapshot().waiting.into_iter().flat_map(|it| it.name);
     assert!(names().eq(["own"; 2]));
     drop(busy);
