@@ -27,10 +27,10 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     pub(crate) fn join_inline(
         self: &Arc<Self>,
         ticket: Ticket,
-        mut patience: Duration,
+        patience: Duration,
         ready: &mut dyn FnMut(&Waker) -> bool,
     ) -> JoinInline<H::Task> {
-        let mut surveyed = false;
+        let (mut surveyed, mut is_patient, mut end) = (false, !patience.is_zero(), None);
         loop {
             let mut queue = self.lock_queue();
             if !queue.is_queued(ticket) {
@@ -46,8 +46,8 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
             let free = back.counts.free_workers(&back.settings) + spawning as usize;
             let deadline = if back.idle.has_searcher() {
                 Deadline::NEVER
-            } else if back.counts.queued() <= free && !patience.is_zero() {
-                Deadline::after::<P>(patience)
+            } else if back.counts.queued() <= free && is_patient {
+                *end.get_or_insert_with(|| Deadline::after::<P>(patience))
             } else if !at_limit && !surveyed {
                 drop(queue);
                 self.add_spare_workers(Need::Backlog);
@@ -60,16 +60,16 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 queue.front.unfinished += 1;
                 return JoinInline::Run(task);
             };
-            self.wait(
-                queue,
-                (Event::Look, Wait::FreeWorker),
-                deadline,
-                &mut *ready,
-            );
-            if !deadline.has_passed::<P>() {
+            // The caller would come back with fresh patience, so no other wake-up returns to it.
+            let mut is_ready = false;
+            self.wait(queue, (Event::Look, Wait::FreeWorker), deadline, |parker| {
+                is_ready = ready(parker);
+                is_ready
+            });
+            if is_ready || deadline == Deadline::NEVER {
                 return JoinInline::Waited;
             }
-            patience = Duration::ZERO;
+            is_patient = !deadline.has_passed::<P>();
         }
     }
 

@@ -5,7 +5,7 @@ use threadwell_manual::Manual;
 use threadwell_manual::world::{self, Lease, Rank, advance};
 
 use super::*;
-use crate::support::Log;
+use crate::support::{Counter, Log};
 
 type Pool = ThreadPool<Manual>;
 
@@ -164,4 +164,25 @@ fn timers_of_many_delays_enter_the_queue_in_order() {
         world::jump(HOUR / 2);
     });
     assert!(log.entries().is_sorted() && log.entries().len() == 1000);
+}
+
+/// The other worker counts as free, but is still in its start hook.
+#[test]
+fn wake_ups_for_no_reason_do_not_prolong_a_joiners_wait_for_a_free_worker() {
+    let (_lease, log, starts) = (Lease, Log::new(), Counter::default());
+    let hook = move || _ = sleep::<Manual>(HOUR * starts.bump() as u32);
+    let pool = Pool::builder().core_threads(2).on_thread_start(hook);
+    let pool = pool.build().unwrap();
+    pool.prestart();
+    world::settle();
+    let (own, record) = (pool.handle(), log.recorder());
+    let child = move || record(world::now().as_millis());
+    let parent = move || own.submit(child).unwrap().join().unwrap();
+    pool.execute(parent).unwrap();
+    for _ in 0..10 {
+        advance(MS * 30);
+        world::jolt();
+    }
+    advance(HOUR);
+    assert_eq!(log.entries(), [100]);
 }
