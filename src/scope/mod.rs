@@ -136,10 +136,10 @@ impl<P: Platform> PoolHandle<P> {
         let (result, panic) = Listener::<P>::with(|listener| {
             let context = listener.context();
             let in_task = context.is_worker() || context.is_in_task();
-            let kind = SetKind::Scope(Local::<P>::thread_key());
+            let thread = Local::<P>::thread_key();
             let (opener, set) = match in_task {
-                true => (Opener::Task, TaskSet::new(kind)),
-                false => (Opener::Outside, TaskSet::with_count(kind, 1)),
+                true => (Opener::Task, TaskSet::of_cells(thread)),
+                false => (Opener::Outside, TaskSet::new(SetKind::Scope(thread))),
             };
             let scope = Scope {
                 pool: self,

@@ -29,7 +29,8 @@ pub(crate) type Placed<P> = (u64, TaskRef<P>);
 // The count comes first, to share a cache line with the `Arc`'s own.
 #[repr(C)]
 pub(crate) struct TaskSet<P: Platform> {
-    /// A scope's unfinished bare tasks, and its body for as long as that may add one.
+    /// A scope's unfinished bare tasks, and its body for as long as that may add one. A group's
+    /// stays 1, so that it takes no job back from a handler.
     bare: P::Word,
     pub(crate) kind: SetKind,
     /// No other lock is taken under this one, and no foreign code runs under it (G9).
@@ -83,11 +84,15 @@ impl<P: Platform> Members<P> {
 
 impl<P: Platform> TaskSet<P> {
     pub(crate) fn new(kind: SetKind) -> Arc<Self> {
-        Self::with_count(kind, 0)
+        Self::with_count(kind, 1)
     }
 
-    /// A scope that may have bare tasks counts its body among them.
-    pub(crate) fn with_count(kind: SetKind, bare: u32) -> Arc<Self> {
+    /// For a scope that will have no bare task, and so need not count its body out.
+    pub(crate) fn of_cells(thread: usize) -> Arc<Self> {
+        Self::with_count(SetKind::Scope(thread), 0)
+    }
+
+    fn with_count(kind: SetKind, bare: u32) -> Arc<Self> {
         let (unfinished, untried, jobs, finished, next_place, panic, owner) = Default::default();
         let (on_failure, interrupted, body_returned, changed) = Default::default();
         #[rustfmt::skip]

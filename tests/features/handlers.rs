@@ -1,7 +1,8 @@
 //! `on_full`, and passing jobs between pools.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
 
 use threadwell::{Job, PoolHandle, Priority, RejectReason, Rejected, ThreadPool, WhenFull};
 
@@ -182,5 +183,20 @@ fn returned_job_keeps_its_priority_unless_it_is_given_another() {
     held.open();
     settle(&second);
     assert_eq!(log.entries(), [0, 1, 2, 3]);
+    gate.open();
+}
+
+#[test]
+fn group_leaves_a_job_to_the_handler_that_keeps_it() {
+    let (keep, kept) = mpsc::channel();
+    let (pool, gate) = full_with(move |job| keep.send(job).map_err(|_| unreachable!()));
+    let (first, held) = stalled();
+    let mut group = first.group();
+    group.submit(here).unwrap();
+    pool.resubmit(first.shutdown_now().remove(0)).unwrap();
+    held.open();
+    assert!(!group.wait_timeout(MOMENT));
+    let holder = thread::spawn(move || (kept.recv().unwrap().run(), here()).1);
+    assert_eq!(group.next().unwrap().unwrap(), holder.join().unwrap());
     gate.open();
 }
