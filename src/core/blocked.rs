@@ -222,8 +222,10 @@ impl<P: Platform, T> Back<P, T> {
         let may_grow = attempt == Attempt::NotYet && ctl.count() < settings.max;
         let has_place = counts.waiting_places(settings) > promised;
         // No worker could make room, and one that left would wake the submitter to add the next.
-        let is_hopeless =
-            || settings.paused || start == Start::Later && settings.capacity == Some(0);
+        let is_hopeless = || {
+            let needs_queue = start == Start::Later && !self.has_waiting();
+            settings.paused || needs_queue && settings.capacity == Some(0)
+        };
         match start {
             _ if !has_place && attempt == Attempt::NotYet && is_hopeless() => Verdict::Full,
             _ if counts.started() == 0 => self.verdict(ctl, attempt, promised),

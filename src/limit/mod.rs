@@ -273,7 +273,7 @@ impl<P: Platform> Limits<P> {
         tasks
     }
 
-    /// Follows each change.
+    /// Follows each change that was balanced.
     pub(crate) fn effects(&mut self) -> Effects<P> {
         Effects {
             wakers: self.end_waits(),

@@ -8,7 +8,7 @@ use crate::platform::Platform;
 use crate::queue::Ticket;
 use crate::task::{Task, Turn, ViewId};
 
-/// A parked thread. Any change ends its wait, so this is never out of date.
+/// A parked thread. Any change to who has a permit, or is next for one, ends its wait.
 pub(super) struct Wait {
     thread: usize,
     /// The view whose permit it needs.
@@ -66,7 +66,7 @@ impl<P: Platform> Limits<P> {
         }
     }
 
-    /// Has the thread unparked by the next change. `view` is the one whose permit it needs.
+    /// Has the thread unparked when its [`Wait`] ends. `view` is the one whose permit it needs.
     pub(crate) fn wait(&mut self, thread: usize, view: Option<ViewId>, parker: &Waker) {
         let parker = parker.clone();
         self.waits.push(Wait {

@@ -1,4 +1,4 @@
-//! Ties a pool's limits to its core: accepting and taking back the tasks of views.
+//! Ties a pool's limits to its core, and takes back the tasks of views.
 
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;

@@ -70,7 +70,7 @@ impl<P: Platform> PoolHandle<P> {
         task: Task<P>,
     ) -> (u64, Option<Aftermath<P>>) {
         let turn = self.next_turn(queue, (view, priority), &task);
-        if limits.is_behind(turn) {
+        if limits.is_behind(turn) && !queue.lacks_workers() {
             limits.insert(turn, task);
             queue.set_blocked(limits.blocked());
             return (turn.rank.number, None);

@@ -99,6 +99,18 @@ fn tasks_start_by_priority_even_past_one_that_has_the_permit() {
 }
 
 #[test]
+fn submission_to_a_long_line_tries_again_for_a_thread_that_was_refused() {
+    let os = Os::default();
+    let pool = os.build(sized(2, 2));
+    let (serial, gate) = (pool.limited(1), occupy(&pool, 1));
+    os.refuse();
+    (0..3).for_each(|_| serial.execute(|| {}).unwrap());
+    os.allow();
+    assert_eq!(run(&serial, || 4), 4);
+    gate.open();
+}
+
+#[test]
 fn limit_is_exact_after_refusals_failed_spawns_panics_and_cancels() {
     let (os, mut random) = (Os::default(), fastrand::Rng::with_seed(15));
     let builder = sized(0, 5).queue_capacity(4).keep_alive(Duration::ZERO);

@@ -173,3 +173,14 @@ fn task_of_a_view_is_refused_rather_than_wait_for_its_own_permit() {
     }
     gate.open();
 }
+
+#[test]
+fn submitter_behind_a_due_task_grows_a_pool_with_no_queue() {
+    let pool = sized(1, 2).queue_capacity(0).when_full(WhenFull::Block);
+    let pool = pool.build().unwrap();
+    let (serial, gate) = (pool.limited(1), occupy(&pool, 1));
+    serial.task().delay(MOMENT).execute(|| {}).unwrap();
+    eventually("the delay is over", || pool.stats().queued == 1);
+    assert_eq!(crate::promptly(&serial, |serial| run(serial, || 4)), 4);
+    gate.open();
+}
