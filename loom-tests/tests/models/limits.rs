@@ -141,3 +141,21 @@ fn permit_is_handed_on_only_where_a_turn_would_be_taken() {
         next.assert_ran();
     });
 }
+
+/// One call changes both keys, and the other has no permit to spare even then.
+#[test]
+fn change_to_every_key_lets_in_the_submitter_of_any() {
+    unjudged().covers(&[G8, G16], || {
+        let builder = sized(2, 2).queue_capacity(0).when_full(WhenFull::Block);
+        let (pool, task) = (warm(builder, 2), Probe::new("task"));
+        let keys = pool.keyed(1);
+        let views = [keys.key(0), keys.key(1)];
+        let busy = usize::from(either("the later key is busy"));
+        let holder = occupy(&views[busy]);
+        keys.pause();
+        let (view, body) = (views[1 - busy].handle(), task.task());
+        race(|| against(&view, |_| keys.resume(), |view| view.execute(body).unwrap()));
+        task.assert_ran();
+        holder.open();
+    });
+}

@@ -3,6 +3,7 @@
 
 mod containment;
 mod continuations;
+mod first_use;
 mod groups;
 mod interrupts;
 mod kernels;

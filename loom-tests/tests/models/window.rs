@@ -80,6 +80,27 @@ fn tasks_in_and_beyond_a_window_run_once_and_in_order() {
     });
 }
 
+/// No call takes both locks in between, so the workers alone close one window and open the next.
+#[test]
+fn counts_carry_over_from_one_window_to_the_next() {
+    let twice = steps![Step::OpenedWindow(_), Step::OpenedWindow(_)];
+    bounded().reaches("two windows", twice).covers(&[G12], || {
+        let scene = crowded(sized(2, 2), |pool| {
+            let gates = [(); 4].map(|()| Gate::default());
+            gates.iter().for_each(|it| pool.execute(it.task()).unwrap());
+            (gates, probes::<3>(pool))
+        });
+        let (gates, last) = &scene.queued;
+        for gate in scene.gates.iter().chain(&gates[..2]) {
+            gate.open();
+            settle();
+        }
+        race(|| gates[2..].iter().for_each(Gate::open));
+        last.iter().for_each(Probe::assert_ran);
+        assert_eq!(scene.drain(), 7);
+    });
+}
+
 #[test]
 fn stats_add_up_while_tasks_are_claimed() {
     bounded().covers(&[G12], || {
