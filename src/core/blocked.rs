@@ -232,7 +232,7 @@ impl<P: Platform, T> Back<P, T> {
             Start::Now if has_worker => Verdict::Queue,
             Start::Now if !settings.paused => self.verdict(ctl, attempt, promised),
             _ if has_place => Verdict::Queue,
-            _ if may_grow && self.has_waiting() && !settings.paused => Verdict::AddWorker {
+            _ if may_grow && self.has_waiting() => Verdict::AddWorker {
                 limit: settings.max,
             },
             _ => Verdict::Full,

@@ -35,15 +35,16 @@ impl<P: Platform, T: Send> QueueGuard<'_, P, T> {
 
 impl<P: Platform, H: Host<P>> Core<P, H> {
     /// Has `waker` woken by the next `event`. With `None` it unsubscribes, as every waiter must.
+    /// True if the last waker was still waiting for the event.
     pub(crate) fn subscribe(
         &self,
         event: Event,
         key: &mut Option<WaiterKey>,
         waker: Option<&Waker>,
-    ) {
+    ) -> bool {
         let waker = waker.cloned();
         let old = self.front.lock().waiters[event as usize].set(key, waker);
-        contain::<P>(|| drop(old));
+        old.map(|old| contain::<P>(|| drop(old))).is_some()
     }
 
     pub(crate) fn notify_all(&self, event: Event) {
@@ -51,20 +52,21 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
     }
 
     /// Releases `queue`, and parks until `event` or the deadline, unless `ready` says otherwise.
+    /// Tells whether the event came.
     pub(super) fn wait(
         &self,
         mut queue: QueueGuard<'_, P, H::Task>,
         (event, wait): (Event, Wait),
         deadline: Deadline,
         ready: impl FnOnce(&Waker) -> bool,
-    ) {
+    ) -> bool {
         let mut key = None;
         park_once::<P>(wait, deadline, |parker| {
             drop(queue.front.waiters[event as usize].set(&mut key, Some(parker.clone())));
             drop(queue);
             ready(parker)
         });
-        self.subscribe(event, &mut key, None);
+        !self.subscribe(event, &mut key, None)
     }
 
     /// False if the deadline comes first.

@@ -60,13 +60,13 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
                 queue.front.unfinished += 1;
                 return JoinInline::Run(task);
             };
-            // The caller would come back with fresh patience, so no other wake-up returns to it.
             let mut is_ready = false;
-            self.wait(queue, (Event::Look, Wait::FreeWorker), deadline, |parker| {
+            let looked = self.wait(queue, (Event::Look, Wait::FreeWorker), deadline, |parker| {
                 is_ready = ready(parker);
                 is_ready
             });
-            if is_ready || deadline == Deadline::NEVER {
+            // The caller comes back with fresh patience, which a wake-up for no reason must not earn.
+            if is_ready || looked || deadline == Deadline::NEVER {
                 return JoinInline::Waited;
             }
             is_patient = !deadline.has_passed::<P>();

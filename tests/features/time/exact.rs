@@ -1,5 +1,6 @@
 //! On the manual clock, where times are exact.
 
+use threadwell::Priority;
 use threadwell::generic::{ThreadPool, sleep};
 use threadwell_manual::Manual;
 use threadwell_manual::world::{self, Lease, Rank, advance};
@@ -185,4 +186,29 @@ fn wake_ups_for_no_reason_do_not_prolong_a_joiners_wait_for_a_free_worker() {
     }
     advance(HOUR);
     assert_eq!(log.entries(), [100]);
+}
+
+/// One worker leaves its start hook and takes the urgent task. The third stays in its hook.
+#[test]
+fn first_ok_runs_nothing_inline_once_a_task_has_started_during_its_wait() {
+    let (_lease, log, starts) = (Lease, Log::new(), Counter::default());
+    let naps = [Duration::ZERO, MS * 10, HOUR];
+    let hook = move || _ = sleep::<Manual>(naps[starts.bump()]);
+    let pool = Pool::builder().core_threads(3).on_thread_start(hook);
+    let pool = pool.build().unwrap();
+    pool.prestart();
+    world::settle();
+    let (own, record) = (pool.handle(), log.recorder());
+    let parent = move || {
+        let mut group = own.group();
+        for (priority, nap) in [(Priority::LOW, HOUR), (Priority::HIGH, MS * 200)] {
+            let task = group.task().priority(priority);
+            task.submit(move || sleep::<Manual>(nap)).unwrap();
+        }
+        group.first_ok().unwrap();
+        record(world::now().as_millis());
+    };
+    pool.execute(parent).unwrap();
+    advance(2 * HOUR);
+    assert_eq!(log.entries(), [210]);
 }
