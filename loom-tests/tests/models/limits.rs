@@ -1,5 +1,8 @@
 //! G16: limits above one, and several threads that wait for one view.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use threadwell_loom_tests::*;
 
 #[test]
@@ -157,5 +160,37 @@ fn change_to_every_key_lets_in_the_submitter_of_any() {
         race(|| against(&view, |_| keys.resume(), |view| view.execute(body).unwrap()));
         task.assert_ran();
         holder.open();
+    });
+}
+
+/// The worker has no first task, and a keep-alive of zero.
+#[test]
+fn worker_that_is_started_for_a_view_waits_for_its_task() {
+    unjudged().covers(&[G3, G16], || {
+        let (starts, task) = (Arc::new(AtomicUsize::new(0)), Probe::new("task"));
+        let count = starts.clone();
+        let builder = sized(0, 1).keep_alive(Duration::ZERO);
+        let builder = builder.on_thread_start(move || _ = count.fetch_add(1, Relaxed));
+        let pool = builder.build().unwrap();
+        let view = pool.limited(1);
+        race(|| view.execute(task.task()).unwrap());
+        task.assert_ran();
+        assert_eq!(starts.load(Relaxed), 1);
+    });
+}
+
+#[test]
+fn full_view_is_refused_only_if_its_thread_is() {
+    let model = unjudged().faults(Fault::RefusedSpawn, 1);
+    let model = model.reaches("a refused thread", |it| faults(it, Fault::RefusedSpawn) > 0);
+    model.covers(&[G3, G8, G16], || {
+        let pool = sized(1, 2).queue_capacity(1).build().unwrap();
+        let (view, busy, task) = (pool.limited(2), occupy(&pool), Probe::new("task"));
+        view.execute(|| {}).unwrap();
+        let verdict = race(|| view.execute(task.task()).map_err(|it| it.reason()));
+        let refused = faults(&timeline(), Fault::RefusedSpawn) > 0;
+        assert_eq!(verdict.err(), refused.then_some(RejectReason::Full));
+        task.assert_ran_if(!refused);
+        busy.open();
     });
 }

@@ -1,9 +1,11 @@
-//! G14: tasks that have two kinds of time, or that are cancelled on their way to the timer.
+//! G14: timed tasks that meet another deadline, a cancel, a pause or a stop on their way.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use threadwell_loom_tests::*;
+
+const HOUR: Duration = Duration::from_secs(3600);
 
 /// The judge knows no deadlines.
 fn model() -> Model {
@@ -22,7 +24,7 @@ fn timed() -> (ThreadPool, JoinHandle<()>) {
 fn assert_timer_is_empty(pool: &PoolHandle, never: JoinHandle<()>) {
     assert!(never.cancel());
     settle();
-    sleep(Duration::from_secs(3600)).unwrap();
+    sleep(HOUR).unwrap();
     settle();
     let has_left = |it: &Event| matches!(it.what, What::Returned);
     assert!(timeline().events().iter().any(has_left));
@@ -99,5 +101,58 @@ fn time_out_racing_a_timed_shutdown_runs_the_callback_once() {
             task.join()
         });
         assert_eq!(callback.has_begun(), result.is_ok());
+    });
+}
+
+#[test]
+fn time_out_and_stop_at_one_moment_start_one_thread_for_the_callback() {
+    model().covers(&[G6, G14], || {
+        let (pool, callback) = (ThreadPool::new(1), Probe::new("callback"));
+        let (socket, probe) = (Gate::default(), callback.clone());
+        let read = move || on_interrupt(probe.doing(|| socket.open()), || socket.wait());
+        let task = pool.task().timeout(HOUR).submit(read).unwrap();
+        settle();
+        race(|| {
+            sleep(HOUR).unwrap();
+            drop(pool.shutdown_within(Duration::ZERO, FOREVER));
+        });
+        task.join().unwrap();
+        callback.assert_ran();
+        // The timer's, the worker and the callback's.
+        let ended = |it: &&Event| matches!(it.what, What::Ended);
+        assert!(timeline().events().iter().filter(ended).count() == 3);
+    });
+}
+
+#[test]
+fn stop_refuses_a_delayed_future_that_waits_for_the_first_spawn() {
+    model().covers(&[G3, G15], || {
+        let gate = Gate::default();
+        let held = gate.clone();
+        let builder = sized(1, 1).before_spawn(move || (held.wait(), Ok(())).1);
+        let pool = builder.build().unwrap();
+        let own = pool.handle();
+        let starter = spawn(move || own.prestart());
+        settle();
+        let delay = |pool: &PoolHandle| block_on(pool.task().delay(HOUR).submit_async(|| {}));
+        let (verdict, _) = race(|| against(&pool, delay, PoolHandle::shutdown_now));
+        assert_eq!(verdict.unwrap_err().reason(), RejectReason::ShutDown);
+        gate.open();
+        starter.join();
+    });
+}
+
+#[test]
+fn task_that_falls_due_in_a_pause_adds_no_worker() {
+    model().covers(&[G15, G16], || {
+        let (pool, task) = (warm(sized(2, 2), 1), Probe::new("task"));
+        pool.pause();
+        race(|| pool.task().delay(FINITE).execute(task.task()).unwrap());
+        sleep(HOUR).unwrap();
+        settle();
+        let stats = pool.stats();
+        assert_eq!((stats.queued, stats.largest), (1, 1));
+        drop(pool);
+        task.assert_ran();
     });
 }
