@@ -14,5 +14,5 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default 1.95.0 && rustup component add rustfmt clippy
+      - run: rustup default 1.100.1 && rustup component add rustfmt clippy
       - run: bash .ci/run
