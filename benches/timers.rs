@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use scheduled_thread_pool::{OnPoolDropBehavior, ScheduledThreadPool};
 
-const HOUR: Duration = Duration::from_secs(3600);
+const HOUR: Duration = Duration::from_hours(1);
 const SOON: Duration = Duration::from_millis(1);
 const BATCH: usize = 50_000;
 const ROUNDS: usize = 5;

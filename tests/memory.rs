@@ -395,7 +395,7 @@ fn small_tasks_that_rotate_through_all_priorities_take_48_bytes_each() {
 
 #[test]
 fn million_tasks_with_a_distant_deadline_take_flat_memory() {
-    const HOUR: Duration = Duration::from_secs(3600);
+    const HOUR: Duration = Duration::from_hours(1);
     measure(|pool| {
         let before = LIVE_BYTES.load(SeqCst);
         for _ in 0..MILLION / 1000 {
@@ -417,7 +417,7 @@ fn pending_timer_with_a_small_closure_and_no_handle_takes_64_bytes() {
     measure(|pool| {
         let before = LIVE_BYTES.load(SeqCst);
         for _ in 0..TIMERS {
-            let later = pool.task().delay(Duration::from_secs(3600));
+            let later = pool.task().delay(Duration::from_hours(1));
             later.execute(three_words()).unwrap();
         }
         let bytes = LIVE_BYTES.load(SeqCst) - before;

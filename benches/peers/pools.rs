@@ -13,7 +13,7 @@ use crate::mutex_pool::MutexPool;
 use crate::workloads;
 
 /// Longer than any run, so that no peer pays for starting a thread twice.
-const KEEP_ALIVE: Duration = Duration::from_secs(3600);
+const KEEP_ALIVE: Duration = Duration::from_hours(1);
 
 pub trait Task<T = ()>: FnOnce() -> T + Send + 'static {}
 

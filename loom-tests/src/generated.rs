@@ -105,7 +105,7 @@ impl Threads {
             assert_eq!(locks_held(), 0, "G9: a spawn happens under a lock");
             assert!(!terminated.load(Relaxed), "G5: a spawn follows termination");
             let one_more = |count| (count < MOST_THREADS).then_some(count + 1);
-            let room = count.fetch_update(Relaxed, Relaxed, one_more);
+            let room = count.try_update(Relaxed, Relaxed, one_more);
             room.map(drop).map_err(|_| "no more threads".into())
         })
     }

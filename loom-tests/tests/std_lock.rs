@@ -189,7 +189,7 @@ mod sync {
                 }
             }
 
-            pub fn fetch_update(
+            pub fn try_update(
                 &self,
                 _: Ordering,
                 _: Ordering,
@@ -203,7 +203,7 @@ mod sync {
             }
 
             fn apply(&self, ordering: Ordering, update: impl Fn(u32) -> u32) -> u32 {
-                let updated = self.fetch_update(ordering, ordering, |old| Some(update(old)));
+                let updated = self.try_update(ordering, ordering, |old| Some(update(old)));
                 updated.unwrap()
             }
 

@@ -92,7 +92,7 @@ mod models {
     fn std_word_gives_each_of_two_additions_its_own_value() {
         Model::new().preemptions(None).covers(&[G1], || {
             let seen = both::<AtomicU32, _>(|words, _| Word::fetch_add(&words[0], 1));
-            assert!(matches!(seen, [0, 1] | [1, 0]));
+            core::assert_matches!(seen, [0, 1] | [1, 0]);
         });
     }
 
@@ -102,7 +102,7 @@ mod models {
             let results = both::<AtomicU32, _>(|words, own| {
                 Word::compare_exchange(&words[0], 0, own as u32 + 1)
             });
-            assert!(matches!(results, [Ok(()), Err(1)] | [Err(2), Ok(())]));
+            core::assert_matches!(results, [Ok(()), Err(1)] | [Err(2), Ok(())]);
         });
     }
 }

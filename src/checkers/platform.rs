@@ -1,7 +1,7 @@
 //! A checker as a platform.
 
 use alloc::sync::Arc;
-use core::{convert::Infallible, fmt, marker::PhantomData, time::Duration};
+use core::{fmt, marker::PhantomData, time::Duration};
 use std::panic::{self, AssertUnwindSafe};
 
 use super::backend::Backend;
@@ -13,7 +13,7 @@ use super::{clock, failure, run, timeline::What};
 use crate::platform::{ConfigError, Local, Panic, Platform, SpawnError, Step, TaskId, ThreadMain};
 
 /// Runs the pool on a model checker's threads.
-pub struct Checked<B>(Infallible, PhantomData<B>);
+pub struct Checked<B>(!, PhantomData<B>);
 
 // SAFETY: both checkers have sequentially consistent words and exclusive locks, and
 // `catch_panic` is `catch_unwind`. The clock never goes back, and no borrow relies on its pace.

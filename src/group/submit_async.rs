@@ -1,11 +1,10 @@
 //! Adding a task to a group without blocking a thread.
 
-use core::{future::poll_fn, task::Waker};
+use core::{future::poll_fn, mem::DropGuard, task::Waker};
 
 use super::Group;
 use crate::platform::{Platform, TaskId};
 use crate::pool::{AsyncAdmission, Rejected, TaskBuilder};
-use crate::task::TaskRef;
 
 impl<T: Send + 'static, P: Platform> Group<T, P> {
     /// Like [`submit`](Self::submit), but waits for room without blocking the thread. Dropping the
@@ -39,26 +38,15 @@ impl<T: Send + 'static, P: Platform> TaskBuilder<&mut Group<T, P>> {
         let pool = group.tasks.pool.handle();
         let mut admission = AsyncAdmission::new(&pool, task, &options, group.tasks.deadline);
         // Dropped before the task, which the group would otherwise count as cancelled.
-        let mut unsent = Unsent(&mut *group, Some(&cell));
+        let mut unsent = DropGuard::new(&mut *group, |group| group.tasks.disown(&cell));
         let admission = poll_fn(|context| {
-            let group = &mut *unsent.0;
+            // Borrowed mutably, so that the future is `Send` though a group is not `Sync`.
+            let group = &mut **unsent;
             admission.poll(context.waker(), |waker: &Waker| group.poll_failed(waker))
         });
         let admission = admission.await;
-        unsent.1 = None;
-        drop(unsent);
+        DropGuard::dismiss(unsent);
         let verdict = group.conclude(admission, options.priority());
         group.record(&cell, &options, verdict)
-    }
-}
-
-/// Takes a task out of its group if the future is dropped.
-struct Unsent<'a, T, P: Platform>(&'a mut Group<T, P>, Option<&'a TaskRef<P>>);
-
-impl<T, P: Platform> Drop for Unsent<'_, T, P> {
-    fn drop(&mut self) {
-        if let Some(task) = self.1 {
-            self.0.tasks.disown(task);
-        }
     }
 }

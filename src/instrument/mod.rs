@@ -44,11 +44,10 @@ impl<P: Platform> Instruments<P> {
 
     #[inline]
     pub(crate) fn has_span(&self) -> bool {
-        #[cfg(feature = "tracing")]
-        if self.span.is_some() {
-            return true;
+        cfg_select! {
+            feature = "tracing" => self.span.is_some(),
+            _ => false,
         }
-        false
     }
 
     /// Runs the task and its hooks.

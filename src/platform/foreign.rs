@@ -1,8 +1,9 @@
 //! Keeping the panics of foreign code from harming the pool (G9).
 
 use alloc::string::String;
+use core::mem::{self, DropGuard};
 use core::ops::{Deref, DerefMut};
-use core::{any::Any, marker::PhantomData, mem};
+use core::{any::Any, marker::PhantomData};
 
 use super::{Panic, Platform};
 
@@ -21,16 +22,12 @@ pub(crate) fn contain<P: Platform>(f: impl FnOnce()) {
 /// Runs `f`, and aborts the process if it unwinds. For code during which other threads borrow from
 /// this stack, so `f` must catch the panics of foreign code itself.
 pub(crate) fn abort_on_unwind<R>(f: impl FnOnce() -> R) -> R {
-    struct Abort;
-    impl Drop for Abort {
-        fn drop(&mut self) {
-            // A panic in a destructor during unwinding is `core`'s only way to abort.
-            panic!("the platform unwound while another thread borrows from this one");
-        }
-    }
-    let abort = Abort;
+    // A panic in a destructor during unwinding is `core`'s only way to abort.
+    let abort = DropGuard::new((), |()| {
+        panic!("the platform unwound while another thread borrows from this one")
+    });
     let result = f();
-    mem::forget(abort);
+    DropGuard::dismiss(abort);
     result
 }
 

@@ -1,6 +1,6 @@
 //! What a thread knows about itself. These are plain values, which the layers above interpret.
 
-use core::{cell::Cell, fmt, marker::PhantomData, ptr};
+use core::{cell::Cell, fmt, marker::PhantomData, mem::DropGuard, ptr};
 
 use alloc::vec::Vec;
 
@@ -87,14 +87,7 @@ impl<P: Platform> Local<P> {
 /// Runs `f` with `value` in `cell`, and puts the old value back, also if `f` unwinds.
 #[inline(always)]
 pub(crate) fn with_value<T, R>(cell: &Cell<T>, value: T, f: impl FnOnce() -> R) -> R {
-    struct Restore<'a, T>(&'a Cell<T>, Cell<T>);
-    impl<T> Drop for Restore<'_, T> {
-        #[inline(always)]
-        fn drop(&mut self) {
-            self.0.swap(&self.1);
-        }
-    }
-    let _restore = Restore(cell, Cell::new(cell.replace(value)));
+    let _restore = DropGuard::new(cell.replace(value), |old| cell.set(old));
     f()
 }
 

@@ -51,11 +51,10 @@ pub(super) struct Policy {
 impl Policy {
     #[inline]
     pub(super) fn is_metered(&self) -> bool {
-        #[cfg(feature = "metrics")]
-        if self.meters.is_some() {
-            return true;
+        cfg_select! {
+            feature = "metrics" => self.meters.is_some(),
+            _ => false,
         }
-        false
     }
 }
 

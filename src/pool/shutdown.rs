@@ -65,7 +65,9 @@ impl<P: Platform> PoolHandle<P> {
         let held: Vec<_> = held.collect();
         let jobs = queued.chain(held).filter_map(|(id, task)| {
             let wanted = !task.header.must_run() && task.header.state().is_waiting();
-            Some(Job::new(id, task, JobOrigin::Stop)).filter(|_| wanted)
+            // Made either way, so that a scope learns that a stop took its task.
+            let job = Job::new(id, task, JobOrigin::Stop);
+            wanted.then_some(job)
         });
         let jobs = jobs.collect();
         core.notify_all(Event::Stop);

@@ -1,6 +1,6 @@
 //! The error of one task among many.
 
-use core::{convert::Infallible, error::Error, fmt};
+use core::{error::Error, fmt};
 
 use super::Rejected;
 use crate::error::JoinError;
@@ -8,7 +8,7 @@ use crate::error::JoinError;
 /// Why a group or a map has no value to give. `E` is the tasks' own error, where a call looks at it.
 #[derive(Debug)]
 #[non_exhaustive]
-pub enum TaskError<E = Infallible> {
+pub enum TaskError<E = !> {
     /// The task returned this error.
     Failed(E),
     /// The task panicked or never ran.

@@ -202,7 +202,7 @@ impl<T> PatientLock<T> {
     #[cold]
     fn wake_one(&self) {
         let claim = |waiters| needs_wake_up(waiters).then_some(waiters | AWAKE);
-        if self.waiters.fetch_update(SeqCst, SeqCst, claim).is_ok() {
+        if self.waiters.try_update(SeqCst, SeqCst, claim).is_ok() {
             // A sleeper holds the mutex until it waits, so the signal cannot come too early.
             drop(self.sleep.lock());
             self.wake.notify_one();

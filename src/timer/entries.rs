@@ -84,9 +84,8 @@ impl<P: Platform, D> Entries<P, D> {
 
     /// Takes out the entries that `pick` accepts. It is not asked about bare tasks.
     pub(super) fn take_if(&mut self, pick: impl Fn(&Entry<P, D>) -> bool) -> Vec<Entry<P, D>> {
-        let picked = self.removable.iter().filter(|(_, entry)| pick(entry));
-        let keys: Vec<Key> = picked.map(|(key, _)| *key).collect();
-        keys.into_iter().flat_map(|key| self.remove(key)).collect()
+        let picked = self.removable.extract_if(.., |_, entry| pick(entry));
+        picked.map(|(_, entry)| entry).collect()
     }
 
     /// Some of the first bare tasks and up to `limit` others, in no order. Deadlines are among the

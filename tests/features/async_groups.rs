@@ -1,5 +1,6 @@
 //! Adding to a group without blocking.
 
+use std::assert_matches;
 use std::task::Poll;
 
 use futures::executor::block_on;
@@ -65,7 +66,7 @@ fn failure_ends_the_wait_and_no_refusal_hides_it() {
         if shut_down {
             pool.shutdown();
         }
-        assert!(matches!(poll_with(&mut future, || {}), Poll::Ready(Ok(_))));
+        assert_matches!(poll_with(&mut future, || {}), Poll::Ready(Ok(_)));
         drop(future);
         let results = Vec::from_iter(group.map(brief));
         assert_eq!(results, [Ok(Err(7)), Err("cancelled")]);

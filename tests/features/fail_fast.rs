@@ -1,5 +1,7 @@
 //! Groups that stop at their first error.
 
+use std::assert_matches;
+
 use threadwell::{TaskError, WhenFull};
 
 use crate::support::*;
@@ -26,7 +28,7 @@ fn nothing_starts_after_the_first_error_though_tasks_are_still_submitted() {
             true => on_worker(&pool, work),
             false => promptly(&pool, work),
         };
-        assert!(matches!(result, Err(TaskError::Failed(7))), "{result:?}");
+        assert_matches!(result, Err(TaskError::Failed(7)));
         settle(&pool);
         assert_eq!(started.get(), 2);
     }

@@ -1,5 +1,6 @@
 //! Task groups.
 
+use std::assert_matches;
 use std::time::{Duration, Instant};
 
 use threadwell::{Group, PoolHandle, RejectReason, TaskError, ThreadPool, WhenFull};
@@ -96,7 +97,7 @@ fn first_ok_without_a_success_gives_the_last_error() {
     let mut group = pool.group::<Fallible>();
     group.submit(|| Err("first")).unwrap();
     group.submit(|| Err("last")).unwrap();
-    assert!(matches!(group.first_ok(), Err(TaskError::Failed("last"))));
+    assert_matches!(group.first_ok(), Err(TaskError::Failed("last")));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What hooks are told about a task.
 
+use std::assert_matches;
 use std::collections::BTreeSet;
 use std::thread;
 use std::time::Instant;
@@ -103,7 +104,7 @@ fn default_pools_name_their_threads_differently() {
     assert_ne!(names[0], names[1]);
     for name in names {
         let parts: Vec<_> = name.split('-').collect();
-        assert!(matches!(parts[..], ["threadwell", _, "0"]), "{name}");
+        assert_matches!(parts[..], ["threadwell", _, "0"]);
     }
 }
 

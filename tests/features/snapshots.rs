@@ -182,7 +182,7 @@ fn inline_runs_show_to_any_depth_and_on_any_stack() {
 
 #[test]
 fn delayed_tasks_come_earliest_first_with_the_time_that_is_left() {
-    const HOUR: Duration = Duration::from_secs(3600);
+    const HOUR: Duration = Duration::from_hours(1);
     let pool = sized(1, 1).build().unwrap();
     let never = pool.task().delay(Duration::MAX).submit(|| {}).unwrap();
     pool.task().delay(2 * HOUR).execute(|| {}).unwrap();

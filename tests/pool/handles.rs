@@ -1,5 +1,6 @@
 //! Every handle resolves, and says what became of its task (G7).
 
+use std::assert_matches;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -186,7 +187,7 @@ fn only_the_waker_of_the_latest_poll_is_woken() {
     gate.open();
     terminate(&pool);
     assert_eq!(log.entries(), ["latest"]);
-    assert!(matches!(poll_with(&mut task, || ()), Poll::Ready(Ok(7))));
+    assert_matches!(poll_with(&mut task, || ()), Poll::Ready(Ok(7)));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! No task is stranded when a thread cannot be had (G3).
 
+use std::assert_matches;
 use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io, thread};
@@ -108,7 +109,7 @@ fn submitter_behind_a_failing_spawn_starts_its_own_thread() {
         // The second submitter's thread may come in time to save the first task as well.
         let refused = first.finish();
         terminate(&pool);
-        assert!(matches!(refused, None | Some(RejectReason::NoThread)));
+        assert_matches!(refused, None | Some(RejectReason::NoThread));
         assert_eq!(ledger.runs_and_drops(), (refused.is_none().into(), 1));
     }
 }
@@ -246,7 +247,7 @@ fn every_blocked_submitter_hears_when_the_last_worker_has_gone_for_good() {
         gate.open();
         // A submitter that is quick enough catches the worker before it expires.
         for refused in submitters.map(Background::finish) {
-            assert!(matches!(refused, None | Some(RejectReason::NoThread)));
+            assert_matches!(refused, None | Some(RejectReason::NoThread));
         }
     }
 }

@@ -59,7 +59,7 @@ fn submit(pool: &PoolHandle, rng: &mut Rng) -> Option<Timed> {
     let task = match rng.u8(..8) {
         0 => task.expires_after(moment(rng)),
         1 => task.timeout(moment(rng)),
-        2 => task.timeout(Duration::from_secs(3600)),
+        2 => task.timeout(Duration::from_hours(1)),
         3 => task.priority(Priority::HIGH).name("named"),
         _ => task,
     };

@@ -177,6 +177,6 @@ fn default_bound_is_three_unless_that_takes_long() {
     };
     assert_eq!(clients(1).preemptions, Some(3));
     let large = clients(2);
-    assert!(matches!(large.preemptions, Some(1 | 2)), "{large:?}");
+    core::assert_matches!(large.preemptions, Some(1 | 2));
     assert!(large.executions < 60_000, "{large:?}");
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use threadwell_loom_tests::*;
 
-const HOUR: Duration = Duration::from_secs(3600);
+const HOUR: Duration = Duration::from_hours(1);
 
 #[track_caller]
 fn failure(model: Model, body: impl Fn() + Send + Sync + 'static) -> String {

@@ -66,11 +66,8 @@ fn panic_poisons_a_mutex() {
 }
 
 #[test]
-fn fetch_update_retries_and_arithmetic_wraps() {
-    let halve = |it: &AtomicU8| {
-        it.fetch_update(SeqCst, SeqCst, |it| Some(it / 2 + 1))
-            .unwrap()
-    };
+fn update_retries_and_arithmetic_wraps() {
+    let halve = |it: &AtomicU8| it.update(SeqCst, SeqCst, |it| it / 2 + 1);
     let seen = pairs(Model::new(), halve, |it| it.fetch_sub(1, SeqCst));
     assert_eq!(seen, [(0, 1), (255, 0)]);
 }

@@ -11,7 +11,7 @@ use crate::ledger::{Entry, Ledger, Token, Verdict};
 use crate::rivals::Rival;
 use crate::ways::Way;
 
-pub const HOUR: Duration = Duration::from_secs(3600);
+pub const HOUR: Duration = Duration::from_hours(1);
 
 pub struct Scene {
     pub name: &'static str,

@@ -1,5 +1,7 @@
 //! Groups whose tasks end together, are cancelled or run out of time.
 
+use std::assert_matches;
+
 use threadwell::TaskError;
 use threadwell_loom_tests::*;
 
@@ -63,7 +65,7 @@ fn first_error_stops_the_other_task_wherever_it_is() {
                 gate.open();
                 group.try_join_all()
             });
-            assert!(matches!(result, Err(TaskError::Failed("bad"))));
+            assert_matches!(result, Err(TaskError::Failed("bad")));
             assert_eq!(pool.stats().active, 0);
         });
 }
@@ -103,7 +105,7 @@ fn task_that_is_refused_as_its_group_fails_comes_back_whole_or_not_at_all() {
         let refused = verdict.map_err(|it| it.into_job().run()).is_err();
         late.assert_ran_if(refused);
         assert_eq!(group.len(), 2 - usize::from(refused));
-        assert!(matches!(group.next(), Some(Ok(Err(7)))));
+        assert_matches!(group.next(), Some(Ok(Err(7))));
     });
 }
 

@@ -1,5 +1,7 @@
 //! The three races at the heart of the protocol, between two threads and with no bound.
 
+use std::assert_matches;
+
 use threadwell_loom_tests::*;
 
 /// Two submitters race `add_worker` on an empty pool of this size.
@@ -44,7 +46,7 @@ fn add_worker_against(model: Model, close: fn(&PoolHandle)) {
             let task = Probe::new("task");
             let (outcome, ()) = race(|| against(&pool, |pool| pool.execute(task.task()), close));
             let outcome = outcome.map_err(|refused| refused.reason());
-            assert!(matches!(outcome, Ok(()) | Err(RejectReason::ShutDown)));
+            assert_matches!(outcome, Ok(()) | Err(RejectReason::ShutDown));
             task.assert_ran_if(outcome.is_ok());
             assert_eq!(pool.state(), RunState::Terminated);
         });

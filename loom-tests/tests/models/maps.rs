@@ -1,5 +1,7 @@
 //! Maps that meet a slow item or a deadline.
 
+use std::assert_matches;
+
 use threadwell::TaskError::{self, Rejected};
 use threadwell_loom_tests::*;
 
@@ -35,7 +37,7 @@ fn slow_item_does_not_hold_up_its_batch() {
         let gate = Gate::default();
         let other = gate.clone();
         let results = batch(move |_| gate.wait(), move || other.open());
-        assert!(matches!(results[..], [Ok(4), Ok(5), Ok(6)]), "{results:?}");
+        assert_matches!(results[..], [Ok(4), Ok(5), Ok(6)]);
     });
 }
 

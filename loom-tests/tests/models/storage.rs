@@ -1,5 +1,7 @@
 //! Races at the seams of the queue's chunks.
 
+use std::assert_matches;
+
 use threadwell::Priority;
 use threadwell_loom_tests::*;
 
@@ -76,7 +78,7 @@ fn urgent_task_overtakes_a_half_drained_batch_and_leaves_it_in_order() {
             .steps()
             .skip_while(|&step| step != Step::Queued(urgent));
         let next = since.find(|step| matches!(step, Step::Took(..)));
-        assert!(matches!(next, Some(Step::Took(_, task)) if task == urgent));
+        assert_matches!(next, Some(Step::Took(_, task)) if task == urgent);
     });
 }
 

@@ -1,5 +1,7 @@
 //! Workers that finish and take tasks with no lock, against each call that needs exact counts.
 
+use std::assert_matches;
+
 use threadwell::Priority;
 use threadwell_loom_tests::*;
 
@@ -159,7 +161,7 @@ fn urgent_task_overtakes_a_window() {
         let queued = steps.iter().rposition(|it| matches!(it, Step::Queued(_)));
         let mut since = steps[queued.unwrap()..].iter();
         let next = since.find(|it| matches!(it, Step::Took(..)));
-        assert!(matches!(next, Some(&Step::Took(_, id)) if u64::from(id) == BEFORE + 2));
+        assert_matches!(next, Some(&Step::Took(_, id)) if u64::from(id) == BEFORE + 2);
         assert_eq!(scene.drain(), 3);
     });
 }

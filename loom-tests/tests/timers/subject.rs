@@ -7,7 +7,7 @@ use threadwell::Rejected;
 use threadwell::platform::Platform;
 use threadwell_loom_tests::*;
 
-const HOUR: Duration = Duration::from_secs(3600);
+const HOUR: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -9,6 +9,7 @@ mod system;
 mod task;
 mod view;
 
+use std::assert_matches;
 use std::time::Duration;
 
 use proptest::prelude::*;
@@ -76,7 +77,7 @@ impl StateMachineTest for System {
         }
         assert_eq!(system.view().pool.state, RunState::Terminated);
         for task in system.view().tasks {
-            assert!(matches!(task.life, Life::Ran | Life::Dropped), "{task:?}");
+            assert_matches!(task.life, Life::Ran | Life::Dropped, "{task:?}");
         }
     }
 }

@@ -22,7 +22,7 @@ macro_rules! fetch {
         #[track_caller]
         pub fn $name(&self, operand: T, _: Ordering) -> T where $($bounds)* {
             let combine: fn(T, T) -> T = $combine;
-            self.update(|old| Some(combine(old, operand))).unwrap_or_else(|old| old)
+            self.step(|old| Some(combine(old, operand))).unwrap_or_else(|old| old)
         }
     )*};
 }
@@ -37,7 +37,7 @@ impl<T: Copy + Ord + fmt::Debug, B: Backend> Atomic<T, B> {
     }
 
     #[track_caller]
-    fn update(&self, change: impl FnOnce(T) -> Option<T>) -> Result<T, T> {
+    fn step(&self, change: impl FnOnce(T) -> Option<T>) -> Result<T, T> {
         self.object.reach();
         let old = *peek(&self.value);
         let new = change(old);
@@ -54,7 +54,7 @@ impl<T: Copy + Ord + fmt::Debug, B: Backend> Atomic<T, B> {
     /// Reads the value.
     #[track_caller]
     pub fn load(&self, _: Ordering) -> T {
-        self.update(|_| None).unwrap_or_else(|old| old)
+        self.step(|_| None).unwrap_or_else(|old| old)
     }
 
     /// Writes `value`.
@@ -69,7 +69,7 @@ impl<T: Copy + Ord + fmt::Debug, B: Backend> Atomic<T, B> {
     /// The value that it held instead.
     #[track_caller]
     pub fn compare_exchange(&self, current: T, new: T, _: Ordering, _: Ordering) -> Result<T, T> {
-        self.update(|old| (old == current).then_some(new))
+        self.step(|old| (old == current).then_some(new))
     }
 
     /// As [`compare_exchange`](Self::compare_exchange). It never fails spuriously.
@@ -89,7 +89,7 @@ impl<T: Copy + Ord + fmt::Debug, B: Backend> Atomic<T, B> {
     /// # Errors
     /// The value for which `change` gave `None`.
     #[track_caller]
-    pub fn fetch_update(
+    pub fn try_update(
         &self,
         set: Ordering,
         fetch: Ordering,
@@ -102,6 +102,13 @@ impl<T: Copy + Ord + fmt::Debug, B: Backend> Atomic<T, B> {
                 Err(now) => old = now,
             }
         }
+    }
+
+    /// As [`try_update`](Self::try_update), for a `change` that always gives a value.
+    #[track_caller]
+    pub fn update(&self, set: Ordering, fetch: Ordering, mut change: impl FnMut(T) -> T) -> T {
+        let (Ok(old) | Err(old)) = self.try_update(set, fetch, |old| Some(change(old)));
+        old
     }
 
     /// The value.

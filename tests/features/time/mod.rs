@@ -12,7 +12,7 @@ use threadwell::JoinHandle;
 
 use crate::support::outcome;
 
-const HOUR: Duration = Duration::from_secs(3600);
+const HOUR: Duration = Duration::from_hours(1);
 const MS: Duration = Duration::from_millis(1);
 
 #[track_caller]
