@@ -160,12 +160,9 @@ impl<P: Platform, H: Host<P>> Core<P, H> {
 
     pub(super) fn collect_first(&self, id: WorkerId) -> Option<(u64, H::Task)> {
         let mut queue = self.lock_queue();
-        let start = queue
-            .back
-            .starting
-            .extract_if(.., |start| start.id == id)
-            .next()?;
-        Some(self.take(&mut queue.front, id, start.first?))
+        let own = queue.back.starting.extract_if(.., |it| it.id == id).next();
+        let first = own.expect("a started worker is not rolled back").first?;
+        Some(self.take(&mut queue.front, id, first))
     }
 }
 
