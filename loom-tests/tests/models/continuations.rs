@@ -121,3 +121,19 @@ fn worker_that_joins_a_chain_hears_that_a_link_is_cancelled() {
         gate.open();
     });
 }
+
+/// Only a job can run before its first task has ended.
+#[test]
+fn resubmitted_continuation_runs_its_first_task_when_that_follows_it() {
+    unjudged().covers(&[G10, G15], || {
+        let ((stopped, gate), pool) = (crate::busy(1), warm(sized(1, 1), 1));
+        let first = stopped.submit(|| 6).unwrap();
+        let next = first.then(&stopped, |n| n.unwrap() * 7).unwrap();
+        let [first, continuation] = stopped.shutdown_now().try_into().unwrap();
+        gate.open();
+        pool.resubmit(continuation).unwrap();
+        settle();
+        race(|| pool.resubmit(first).unwrap());
+        assert_eq!(next.join().unwrap(), 42);
+    });
+}

@@ -185,12 +185,32 @@ fn full_view_is_refused_only_if_its_thread_is() {
     let model = model.reaches("a refused thread", |it| faults(it, Fault::RefusedSpawn) > 0);
     model.covers(&[G3, G8, G16], || {
         let pool = sized(1, 2).queue_capacity(1).build().unwrap();
-        let (view, busy, task) = (pool.limited(2), occupy(&pool), Probe::new("task"));
+        let limit = if either("a permit is free") { 2 } else { 1 };
+        let (view, busy, task) = (pool.limited(limit), occupy(&pool), Probe::new("task"));
         view.execute(|| {}).unwrap();
         let verdict = race(|| view.execute(task.task()).map_err(|it| it.reason()));
         let refused = faults(&timeline(), Fault::RefusedSpawn) > 0;
         assert_eq!(verdict.err(), refused.then_some(RejectReason::Full));
         task.assert_ran_if(!refused);
         busy.open();
+    });
+}
+
+#[test]
+fn view_leaves_a_freed_place_to_the_submitter_that_waited_for_it() {
+    unjudged().covers(&[G8, G16], || {
+        let builder = sized(1, 1).queue_capacity(1).when_full(WhenFull::Block);
+        let pool = builder.build().unwrap();
+        let (view, busy, task) = (pool.limited(1), occupy(&pool), Probe::new("patient"));
+        let filler = pool.submit(|| {}).unwrap();
+        let (own, run) = (pool.handle(), task.task());
+        let patient = spawn(move || own.execute(run).unwrap());
+        settle();
+        let newcomer = race(|| (filler.cancel(), view.task().no_wait().execute(|| {})).1);
+        assert_eq!(newcomer.unwrap_err().reason(), RejectReason::Full);
+        patient.join();
+        busy.open();
+        drop(pool);
+        task.assert_ran();
     });
 }

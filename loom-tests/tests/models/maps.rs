@@ -74,3 +74,21 @@ fn deadline_racing_room_for_a_map_s_task_gives_one_result() {
         assert_eq!(pool.stats().queued, 0);
     });
 }
+
+#[test]
+fn only_worker_runs_its_map_s_task_that_found_room_late() {
+    unjudged().covers(&[G8, G10], || {
+        let pool = warm(sized(1, 1).queue_capacity(1), 1);
+        let (own, start) = (pool.handle(), Gate::default());
+        let wait = start.task();
+        let map = move || (wait(), own.map([7], |n| n).collect::<Vec<_>>()).1;
+        let task = pool.submit(map).unwrap();
+        settle();
+        let filler = pool.submit(|| {}).unwrap();
+        race(|| {
+            start.open();
+            filler.cancel();
+        });
+        assert_matches!(task.join().unwrap()[..], [Ok(7)]);
+    });
+}

@@ -196,3 +196,18 @@ fn scope_on_a_worker_runs_a_subtask_that_no_other_worker_will() {
             assert!(opener.unwrap().join().unwrap());
         });
 }
+
+#[test]
+fn scope_takes_a_kept_job_back_when_its_last_other_task_ends() {
+    bounded().covers(&[G1], || {
+        let (keep, kept) = mpsc::channel();
+        let builder = sized(1, 1).queue_capacity(0);
+        let builder = builder.on_full(move |job| (keep.send(job).unwrap(), Ok(())).1);
+        let (pool, task) = (warm(builder, 1), Probe::new("kept"));
+        let run = task.task();
+        // With a handle, the outer task is a member of the scope and not just counted.
+        race(|| pool.scope(|s| drop(s.submit(|| s.execute(run).unwrap()))));
+        assert!(gone(&task));
+        assert_eq!(kept.try_iter().count(), 1);
+    });
+}

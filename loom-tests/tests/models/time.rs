@@ -118,9 +118,10 @@ fn time_out_and_stop_at_one_moment_start_one_thread_for_the_callback() {
         });
         task.join().unwrap();
         callback.assert_ran();
+        settle();
         // The timer's, the worker and the callback's.
-        let ended = |it: &&Event| matches!(it.what, What::Ended);
-        assert!(timeline().events().iter().filter(ended).count() == 3);
+        let returned = |it: &&Event| matches!(it.what, What::Returned);
+        assert_eq!(timeline().events().iter().filter(returned).count(), 3);
     });
 }
 
@@ -154,5 +155,16 @@ fn task_that_falls_due_in_a_pause_adds_no_worker() {
         assert_eq!((stats.queued, stats.largest), (1, 1));
         drop(pool);
         task.assert_ran();
+    });
+}
+
+#[test]
+fn cancel_of_the_last_delayed_task_ends_wait_idle_beside_one_that_is_never_due() {
+    model().covers(&[G15], || {
+        let (pool, never) = timed();
+        let task = pool.task().delay(HOUR).submit(|| {}).unwrap();
+        let wait = |pool: &PoolHandle| pool.wait_idle(FOREVER).unwrap();
+        race(|| against(&pool, wait, move |_| _ = task.cancel()));
+        assert!(never.cancel());
     });
 }
