@@ -24,6 +24,10 @@ mod hint {
 
 mod yielding {
     pub fn yield_if_cheap() {}
+
+    pub fn switch_time() -> core::time::Duration {
+        core::time::Duration::from_micros(1)
+    }
 }
 
 mod time {

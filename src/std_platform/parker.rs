@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Wake;
 use std::time::{Duration, Instant};
 
-use super::yielding::yield_if_cheap;
+use super::yielding::{switch_time, yield_if_cheap};
 use crate::platform::Parker;
 
 const EMPTY: u32 = 0;
@@ -79,7 +79,7 @@ impl SpinParker {
                 next_yield = spun + poll_time;
             }
             if spun < limit && self.has_token() {
-                let shares_core = spun - before > POLL_TIME;
+                let shares_core = spun - before > switch_time();
                 let turns = if shares_core {
                     shared % MAX_SHARED + 1
                 } else {

@@ -7,12 +7,15 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Each whole millisecond that a yield takes is a debt of this many, which passing time pays off.
 const PRICE: u32 = 200;
 /// How many milliseconds may be owed. A quiet machine has a slow yield now and then too.
 const CREDIT: u32 = 2000;
+
+/// The nanoseconds that the quickest yield took. It starts low, in case each one lets a thread run.
+static QUICKEST: AtomicU32 = AtomicU32::new(1000);
 
 /// Times are milliseconds on a clock that wraps. A race can only lose a charge.
 struct Budget {
@@ -46,8 +49,18 @@ pub(super) fn yield_if_cheap() {
     let before = ORIGIN.elapsed();
     BUDGET.spend(before.as_millis() as u32, || {
         thread::yield_now();
-        (ORIGIN.elapsed() - before).as_millis() as u32
+        let took = ORIGIN.elapsed() - before;
+        if took.as_nanos() < QUICKEST.load(Relaxed).into() {
+            QUICKEST.store(took.subsec_nanos(), Relaxed);
+        }
+        took.as_millis() as u32
     });
+}
+
+/// A yield that takes longer than this has let another thread run, which makes a system call of its
+/// own. On some machines a yield that lets nobody run takes a microsecond, so no constant will do.
+pub(super) fn switch_time() -> Duration {
+    Duration::from_nanos((2 * QUICKEST.load(Relaxed)).max(1000).into())
 }
 
 #[cfg(test)]
