@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use threadwell::JoinError;
+
 use super::Client;
 use super::results::{cancel, joined};
 use crate::ledger::{self, Mark};
@@ -17,9 +19,12 @@ impl Client<'_> {
         let mut links = vec![(last, tail.cancel_handle())];
         for task in batch {
             let (id, before) = (task.id(), last);
-            let next = move |result| {
+            let next = move |result: Result<_, JoinError>| {
+                // G7: whoever cancelled it may still be dropping it. The ledger checks that it never ran.
+                let is_over = result.as_ref().is_err_and(JoinError::is_cancelled);
                 joined(before, result);
-                assert!(ledger::has_fate(before), "task {id} came before {before}");
+                let is_over = is_over || ledger::has_fate(before);
+                assert!(is_over, "task {id} came before {before}");
                 task.run()
             };
             tail = match tail.then(pool, next) {
