@@ -20,11 +20,14 @@ impl Client<'_> {
         for task in batch {
             let (id, before) = (task.id(), last);
             let next = move |result: Result<_, JoinError>| {
-                // G7: whoever cancelled it may still be dropping it. The ledger checks that it never ran.
-                let is_over = result.as_ref().is_err_and(JoinError::is_cancelled);
+                let cancelled = result.as_ref().is_err_and(JoinError::is_cancelled);
                 joined(before, result);
-                let is_over = is_over || ledger::has_fate(before);
-                assert!(is_over, "task {id} came before {before}");
+                if cancelled {
+                    // G7: its closure may not be gone yet, but it never runs, even in a stop.
+                    ledger::mark(before, Mark::WrittenOff);
+                } else {
+                    assert!(ledger::has_fate(before), "task {id} came before {before}");
+                }
                 task.run()
             };
             tail = match tail.then(pool, next) {
